@@ -1,0 +1,7 @@
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* CRC-32C, in hardware where the processor has it. Pass 0 to start, or an earlier result to go on. */
+uint32_t crc32c(uint32_t crc, const void *bytes, size_t size);

@@ -1,0 +1,35 @@
+/* A hash map from 64-bit keys to pointers that are not NULL. A zeroed Map is empty and valid. It owns no values. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct {
+    uint64_t key;
+    void *value;
+} MapSlot;
+
+typedef struct {
+    MapSlot *slots;
+    size_t capacity;
+    size_t count;
+} Map;
+
+void *map_get(const Map *map, uint64_t key);
+/* These two return the key's earlier value, or NULL. */
+void *map_put(Map *map, uint64_t key, void *value);
+void *map_remove(Map *map, uint64_t key);
+/* for (size_t at = 0; (slot = map_next(map, &at));) visits every slot, in no order. Do not add or remove meanwhile. */
+const MapSlot *map_next(const Map *map, size_t *at);
+void map_clear(Map *map);
+/* free_value may be NULL. */
+void map_free(Map *map, void (*free_value)(void *));
+
+static inline uint64_t map_key_of_pair(uint32_t high, uint32_t low)
+{
+    return (uint64_t)high << 32 | low;
+}
+
+/* A quick 64-bit hash. It differs between releases: never store it. */
+uint64_t hash_bytes(const void *bytes, size_t size, uint64_t seed);

@@ -1,0 +1,43 @@
+/* A consumer's durable record: what it holds in the queue, and what an operator has told it. */
+#pragma once
+
+#include "common/io/folder.h"
+#include "common/json/tree.h"
+
+typedef struct {
+    uint64_t system_id;
+    uint32_t timeline;
+    Scn scn; /* the commit SCN of the last transaction finished; 0 is the queue's oldest entry */
+} Position;
+
+typedef struct {
+    bool exists;
+    char kind[16];     /* "apply", "kafka", "propagate" or "subscriber" */
+    Position released; /* durable at the consumer's far end; the queue keeps everything after it */
+    bool loading;      /* a first load has begun and not finished */
+    bool paused;
+    Scn until;     /* stop before the first commit past this; 0 for never */
+    bool ended;    /* by a cut-over: it runs no more, and holds nothing */
+    bool lost;     /* given up under max_hold: it holds nothing */
+    json_t *extra; /* an object for the kind's own use */
+} Consumer;
+
+/* A consumer may keep files of its own here. */
+Path consumer_folder(const char *home, const char *name);
+MUST_CHECK bool consumer_list(const char *home, NameList *names, Error *error);
+
+/* One with no record loads with exists = false. Release it with consumer_free(), after a failure too. */
+MUST_CHECK bool consumer_load(const char *home, const char *name, Consumer *consumer, Error *error);
+void consumer_free(Consumer *consumer);
+
+/* Changes or creates the record, durably. It holds the lock "consumers", which a purge of the queue takes too. */
+typedef bool ConsumerChange(Consumer *consumer, void *context, Error *error);
+MUST_CHECK bool consumer_update(const char *home, const char *name, ConsumerChange *change, void *context,
+                                Error *error);
+/* Sets `released`, creating the record if need be. It syncs, so call it about once a second at most. */
+MUST_CHECK bool consumer_release(const char *home, const char *name, const char *kind, const Position *position,
+                                 Error *error);
+MUST_CHECK bool consumer_remove(const char *home, const char *name, Error *error);
+
+/* Fails, naming the fork, if `capture rewind` took back commits that this position had passed. */
+MUST_CHECK bool consumer_check_not_stranded(const char *home, const char *name, const Position *position, Error *error);

@@ -1,0 +1,51 @@
+/* Turns entries into checksummed blocks, with the definitions that they need. The same stream of blocks is a queue
+ * file, `--format binary`, a transaction in the error queue, and what propagation sends. See block.h for the layout. */
+#pragma once
+
+#include "common/queue/entry.h"
+
+typedef struct Encoder Encoder;
+
+/* Gets one whole block, borrowed for the call. ends_at_commit says that no transaction is open at its end. */
+typedef bool BlockSink(void *context, const uint8_t *block, size_t size, bool ends_at_commit, Error *error);
+
+Encoder *encoder_new(BlockSink *sink, void *context);
+void encoder_free(Encoder *encoder); /* accepts NULL */
+
+/* Any entry but ENTRY_TABLE. The sink is called whenever a block is full. */
+MUST_CHECK bool encoder_add(Encoder *encoder, const Entry *entry, Error *error);
+/* Hands the sink what is pending, if anything. */
+MUST_CHECK bool encoder_flush(Encoder *encoder, Error *error);
+/* Makes the following blocks readable without the earlier ones. Flush first. */
+void encoder_forget_tables(Encoder *encoder);
+/* The last transaction whose COMMIT was added; zeroed before the first. Its strings are not kept. */
+const Transaction *encoder_last_committed(const Encoder *encoder);
+
+/* The miner renders values straight into the block, with no copy. Between begin and end, add the old row's values
+ * (unless OLD_NONE), then the new row's (unless a DELETE), with the value_ functions below. */
+NEVER_NULL Buffer *encoder_begin_row(Encoder *encoder, EntryKind kind, Scn scn, const Table *table, OldKind old_kind);
+MUST_CHECK bool encoder_end_row(Encoder *encoder, Error *error);
+
+/* A stored value is its state as a u8 and, if it has data, a u32 size and the bytes. */
+enum {
+    VALUE_HEADER_SIZE = 5
+};
+
+static inline void value_add_state(Buffer *out, ValueState state)
+{
+    buffer_add_u8(out, (uint8_t)state);
+}
+
+/* Append the data to out, then call value_end() with what this returned. */
+static inline size_t value_begin(Buffer *out)
+{
+    buffer_reserve(out, VALUE_HEADER_SIZE);
+    out->size += VALUE_HEADER_SIZE;
+    return out->size;
+}
+
+static inline void value_end(Buffer *out, size_t start, ValueState state)
+{
+    out->data[start - VALUE_HEADER_SIZE] = (uint8_t)state;
+    buffer_set_u32(out, start - sizeof(uint32_t), (uint32_t)(out->size - start));
+}
