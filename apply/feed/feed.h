@@ -1,0 +1,28 @@
+/* A home's queue as one consumer sees it: a QueueReader (common/queue/reader.h) behind a Filter
+ * (common/rules/filter.h). Their contracts hold here. */
+#pragma once
+
+#include "common/home/consumer.h"
+#include "common/rules/filter.h"
+
+typedef struct Feed Feed;
+
+/* Starts with the first transaction that committed after `after`; with 0, at the oldest kept. Borrows the rules. */
+MUST_CHECK bool feed_open(const char *home, const RuleSet *rules, Scn after, Feed **feed, Error *error);
+void feed_close(Feed *feed); /* accepts NULL */
+void feed_set_veto(Feed *feed, RowVeto *veto, void *context);
+
+/* *entry is NULL, always between transactions, at the end of the queue, or if a stop is requested while unwanted
+ * transactions are being passed over. After ERROR_TRANSIENT, drop the open transaction and seek. */
+MUST_CHECK bool feed_next(Feed *feed, const Entry **entry, Error *error);
+void feed_seek(Feed *feed, Scn after);
+
+/* The last transaction that was read to its end, whether or not any of it passed; before the first, only `after` is
+ * set. A consumer that has finished all it was given may release this, so that quiet tables hold no queue files. */
+Position feed_position(const Feed *feed);
+/* That transaction's commit time; 0 before the first. */
+Timestamp feed_position_time(const Feed *feed);
+/* After a NULL entry: every transaction that committed before this SCN has been read. */
+Scn feed_through(const Feed *feed);
+/* After a NULL entry: returns when there may be more, on a signal, or after timeout_ms. */
+void feed_wait(Feed *feed, int64_t timeout_ms);

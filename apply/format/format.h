@@ -1,0 +1,45 @@
+/* The output formats of `poll` and `mine`. A command uses a Printer; a format is one Format in the list in format.c. */
+#pragma once
+
+#include "common/queue/entry.h"
+
+/* clang-format off */
+#define OPTION_FORMAT {.name = "format", .value = "FORMAT", \
+    .help = "json (the default), summary, sql, undo, debezium or binary"}
+/* clang-format on */
+
+typedef struct Printer Printer;
+
+/* format may be NULL, for json; an unknown one is ERROR_CONFIG. Scratch files go in scratch_folder, or with NULL in
+ * TMPDIR. */
+MUST_CHECK bool printer_open(const char *format, int descriptor, const char *scratch_folder, Printer **printer,
+                             Error *error);
+/* Takes whole transactions. Output is buffered. */
+MUST_CHECK bool printer_add(Printer *printer, const Entry *entry, Error *error);
+/* Writes what is complete. After a failure of anything, call it to hand over the transactions before the failure. */
+MUST_CHECK bool printer_flush(Printer *printer, Error *error);
+/* After the last transaction, and only if all went well. Undo prints here, and fails if anything cannot be undone. */
+MUST_CHECK bool printer_finish(Printer *printer, Error *error);
+void printer_close(Printer *printer); /* accepts NULL */
+/* Whether nothing is printed before printer_finish(). */
+bool printer_prints_at_end(const Printer *printer);
+
+/* For formats. */
+typedef struct {
+    Buffer text; /* append here */
+    int descriptor;
+    const char *scratch_folder;
+} Output;
+
+/* Writes the text out if there is much of it. Call it before each record, which then stays in memory, and can still be
+ * changed, until the next call. */
+MUST_CHECK bool output_make_room(Output *output, Error *error);
+
+typedef struct {
+    const char *name;
+    bool prints_at_end;
+    void *(*open)(Output *output); /* the format's own state; output outlives it */
+    bool (*add)(void *state, const Entry *entry, Error *error);
+    bool (*finish)(void *state, Error *error); /* may be NULL */
+    void (*close)(void *state);
+} Format;

@@ -1,0 +1,32 @@
+/* A rule set applied to a stream of entries. What comes out is again whole transactions, with the target's names.
+ *
+ * - A transaction of which nothing passes does not come out at all, so its BEGIN is held until its first change.
+ * - Marks always pass, whatever their database.
+ * - An update that moves a row into a subset comes out as an insert, and out of it as a delete.
+ * - An added column is VALUE_ABSENT in an old row, unless it is a constant and the old row is OLD_FULL.
+ * - In DDL, a table that was outside the rules and is now inside has "entered": true. It needs a load. */
+#pragma once
+
+#include "common/queue/entry.h"
+#include "common/rules/rule_set.h"
+
+typedef struct Filter Filter;
+
+/* What one entry became: nothing, an entry, or a BEGIN and an entry. They are borrowed until the next call, and no
+ * longer than the entry that went in. */
+typedef struct {
+    const Entry *entries[2];
+    size_t count;
+} Passed;
+
+/* Borrows the rules. */
+Filter *filter_new(const RuleSet *rules);
+void filter_free(Filter *filter); /* accepts NULL */
+
+/* A BEGIN drops any transaction left open. A change that the rules cannot judge is an error, never a skip. */
+MUST_CHECK bool filter_pass(Filter *filter, const Entry *entry, Passed *passed, Error *error);
+
+/* Asked about each row change before any rule, with the source's table; true drops it. A consumer whose first load
+ * already holds a change says so here, so that a change from before a replica identity was mended does not stop it. */
+typedef bool RowVeto(void *context, const Transaction *transaction, const Table *table);
+void filter_set_veto(Filter *filter, RowVeto *veto, void *context);

@@ -1,0 +1,46 @@
+/* All that one consumer, or capture, has said about what it wants: databases, includes, excludes and transformations.
+ * An exclude beats an include; with no include everything is included; schema "placer" never is. Rules always name
+ * things as the source does. filter.h applies a set to entries, and plan.h to one table. */
+#pragma once
+
+#include "common/rules/rule.h"
+
+typedef struct RuleSet RuleSet;
+
+typedef enum {
+    RULE_INCLUDE,
+    RULE_EXCLUDE,
+    RULE_TRANSFORM,
+} RuleKind;
+
+RuleSet *rule_set_new(void);
+void rule_set_free(RuleSet *rules); /* accepts NULL */
+/* With none, every database is included. */
+void rule_set_add_database(RuleSet *rules, const char *database);
+/* place is for messages: "--include". */
+MUST_CHECK bool rule_set_add(RuleSet *rules, RuleKind kind, const char *text, const char *place, Error *error);
+MUST_CHECK bool rule_set_add_setting(RuleSet *rules, RuleKind kind, const Section *section, const Setting *setting,
+                                     Error *error);
+
+bool rule_set_has_transforms(const RuleSet *rules);
+bool rule_set_includes_database(const RuleSet *rules, const char *database);
+/* Whether the consumer has this table at all: some row change, truncate or DDL of it can pass. */
+bool rule_set_includes_table(const RuleSet *rules, const char *database, const Table *table);
+/* The same for something known only by name, such as a view. */
+bool rule_set_includes_name(const RuleSet *rules, const char *database, TableName name);
+/* A sequence also matches the rules of the table that owns it. owner may be NULL. */
+bool rule_set_includes_sequence(const RuleSet *rules, const char *database, TableName name, const TableName *owner);
+
+/* Names after the transformations. Each result borrows from the rules or from the argument. */
+const char *rule_set_target_schema(const RuleSet *rules, const char *database, const char *schema);
+TableName rule_set_target_name(const RuleSet *rules, const char *database, TableName name);
+/* An owned sequence moves to its table's schema. */
+TableName rule_set_target_sequence(const RuleSet *rules, const char *database, TableName name, const TableName *owner);
+/* NULL if the column is dropped. */
+const char *rule_set_target_column(const RuleSet *rules, const char *database, TableName table, const char *column);
+
+/* To find slips: show the set every table of the source, then ask which lines matched none. Filters, plans and
+ * rule_set_includes_table() note their tables by themselves. */
+void rule_set_note_table(const RuleSet *rules, const char *database, const Table *table);
+/* Logs a warning for each such line, and appends {"message", "hint"} to warnings unless that is NULL. */
+void rule_set_warn_unmatched(const RuleSet *rules, json_t *warnings);
