@@ -1,9 +1,7 @@
 /* Text as people type and read it. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "common/base/buffer.h"
 
 typedef struct {
     char text[32];
@@ -22,6 +20,9 @@ bool text_parse_duration(const char *text, int64_t *ms); /* 500ms, 30s, 10min, 7
 
 ShortText size_text(uint64_t bytes); /* 1.5 GB */
 ShortText duration_text(int64_t ms); /* 3 min */
+
+/* For a terminal or a log: control characters and bytes that are not UTF-8 become \xNN. */
+void text_add_printable(Buffer *out, const char *text);
 
 /* The length of the valid UTF-8 character at bytes, or 0. size must be at least 1. */
 size_t utf8_character_size(const uint8_t *bytes, size_t size);

@@ -1,0 +1,50 @@
+#include "common/base/crc32c.h"
+
+#include "common/base/cursor.h"
+
+#include <isa-l/crc.h>
+
+enum {
+    LARGEST_CALL = 1 << 30
+}; /* ISA-L takes an int */
+
+#ifdef __x86_64__
+#include <nmmintrin.h>
+
+/* Most WAL records are shorter than this, and too short to repay the set-up of ISA-L's parallel streams. */
+enum {
+    SHORT_INPUT = 256
+};
+
+__attribute__((target("sse4.2"))) static uint32_t crc_short(uint32_t crc, const uint8_t *next, size_t size)
+{
+    for (; size >= 8; size -= 8, next += 8)
+        crc = (uint32_t)_mm_crc32_u64(crc, load_u64(next));
+    if (size & 4) {
+        crc = _mm_crc32_u32(crc, load_u32(next));
+        next += 4;
+    }
+    if (size & 2) {
+        crc = _mm_crc32_u16(crc, load_u16(next));
+        next += 2;
+    }
+    return size & 1 ? _mm_crc32_u8(crc, *next) : crc;
+}
+#endif
+
+uint32_t crc32c(uint32_t crc, const void *bytes, size_t size)
+{
+    const uint8_t *next = bytes;
+    crc = ~crc;
+#ifdef __x86_64__
+    if (size < SHORT_INPUT && __builtin_cpu_supports("sse4.2"))
+        return ~crc_short(crc, next, size);
+#endif
+    while (size > 0) {
+        const size_t part = size < LARGEST_CALL ? size : LARGEST_CALL;
+        crc = crc32_iscsi((uint8_t *)next, (int)part, crc);
+        next += part;
+        size -= part;
+    }
+    return ~crc;
+}

@@ -1,0 +1,196 @@
+#include "common/pg/connection.h"
+
+#include "common/base/text.h"
+
+#include <stdlib.h>
+
+static const char SESSION_SETTINGS[] =
+    "SELECT pg_catalog.set_config(name, value, false) FROM (VALUES"
+    " ('search_path', ''), ('timezone', 'UTC'), ('datestyle', 'ISO, MDY'), ('intervalstyle', 'postgres'),"
+    " ('extra_float_digits', '1'), ('bytea_output', 'hex'), ('lc_monetary', 'C'), ('xmloption', 'content'),"
+    " ('standard_conforming_strings', 'on'), ('array_nulls', 'on'), ('quote_all_identifiers', 'off'),"
+    " ('statement_timeout', '0'), ('lock_timeout', '0'), ('idle_in_transaction_session_timeout', '0'),"
+    " ('idle_session_timeout', '0'), ('transaction_timeout', '0'), ('jit', 'off'),"
+    " ('default_transaction_isolation', 'read committed')) AS wanted(name, value)"
+    " WHERE pg_catalog.current_setting(name, true) IS NOT NULL";
+
+/* libpq's messages run over several lines. */
+static void add_on_one_line(Buffer *out, const char *text)
+{
+    for (text += strspn(text, " \t\n"); *text;) {
+        const size_t word = strcspn(text, "\t\n");
+        buffer_add(out, text, word);
+        text += word + strspn(text + word, " \t\n");
+        if (*text)
+            buffer_add_char(out, ' ');
+    }
+}
+
+static void drop_notice(void *context, const char *message)
+{
+    (void)context;
+    (void)message;
+}
+
+static bool open_connection(const char *conninfo, const char *role, bool replication, PGconn **connection, Error *error)
+{
+    *connection = NULL;
+    if (!pg_conninfo_check(conninfo, error))
+        return error_prefix(error, "cannot connect to the %s", role);
+
+    /* What conninfo sets overrides the keywords before it. */
+    static const char *const KEYWORDS[] = {
+        "connect_timeout",           "keepalives_idle", "keepalives_interval", "keepalives_count",
+        "fallback_application_name", "dbname",          "replication",         NULL};
+    const char *const values[] = {"10", "15", "5", "3", "placer", conninfo, replication ? "true" : "false", NULL};
+    PGconn *opened = PQconnectdbParams(KEYWORDS, values, true);
+    if (PQstatus(opened) != CONNECTION_OK) {
+        pg_error(opened, NULL, error);
+        PQfinish(opened);
+        error_hint(error, "Check that the %s is running, and its connection string, pg_hba.conf and password file.",
+                   role);
+        return error_prefix(error, "could not connect to the %s", role);
+    }
+    PQsetNoticeProcessor(opened, drop_notice, NULL);
+    *connection = opened;
+    return true;
+}
+
+bool pg_connect(const char *conninfo, const char *role, PGconn **connection, Error *error)
+{
+    if (!open_connection(conninfo, role, false, connection, error))
+        return false;
+    const bool raw = text_equal(PQparameterStatus(*connection, "server_encoding"), "SQL_ASCII");
+    const char *encoding = raw ? "SQL_ASCII" : "UTF8";
+    const bool has_encoding = text_equal(PQparameterStatus(*connection, "client_encoding"), encoding) ||
+                              PQsetClientEncoding(*connection, encoding) == 0 || pg_error(*connection, NULL, error);
+    if (has_encoding && pg_run(*connection, SESSION_SETTINGS, PG_NO_PARAMETERS, error))
+        return true;
+    PQfinish(*connection);
+    *connection = NULL;
+    return error_prefix(error, "could not set up a session on the %s", role);
+}
+
+bool pg_connect_replication(const char *conninfo, const char *role, PGconn **connection, Error *error)
+{
+    return open_connection(conninfo, role, true, connection, error);
+}
+
+static void add_conninfo_pair(Buffer *out, const char *keyword, const char *value)
+{
+    const bool quoted = !*value || strpbrk(value, " \t\n\r'\\");
+    buffer_format(out, "%s%s=%s", out->size ? " " : "", keyword, quoted ? "'" : "");
+    for (; *value; value++) {
+        if (*value == '\'' || *value == '\\')
+            buffer_add_char(out, '\\');
+        buffer_add_char(out, *value);
+    }
+    buffer_add_text(out, quoted ? "'" : "");
+}
+
+char *pg_conninfo_with(const char *conninfo, const char *keyword, const char *value)
+{
+    PQconninfoOption *options = PQconninfoParse(conninfo, NULL);
+    if (!options)
+        return NULL;
+    Buffer text = {0};
+    for (const PQconninfoOption *option = options; option->keyword; option++) {
+        const char *wanted = strcmp(option->keyword, keyword) == 0 ? value : option->val;
+        if (wanted)
+            add_conninfo_pair(&text, option->keyword, wanted);
+    }
+    PQconninfoFree(options);
+    return buffer_release(&text);
+}
+
+char *pg_conninfo_value(const char *conninfo, const char *keyword)
+{
+    PQconninfoOption *options = PQconninfoParse(conninfo, NULL);
+    char *value = NULL;
+    for (const PQconninfoOption *option = options; option && option->keyword && !value; option++) {
+        if (option->val && strcmp(option->keyword, keyword) == 0)
+            value = string_copy(option->val);
+    }
+    PQconninfoFree(options);
+    return value;
+}
+
+bool pg_conninfo_check(const char *conninfo, Error *error)
+{
+    PQconninfoOption *options = PQconninfoParse(conninfo, NULL);
+    const bool valid = options != NULL;
+    PQconninfoFree(options);
+    return valid || error_set(error, ERROR_CONFIG,
+                              "Write it as libpq's lower-case keywords (host=db1 port=5432 dbname=app user=placer), "
+                              "with single quotes round a value that has spaces, or as a postgresql:// address.",
+                              "the connection string is malformed or has an unknown keyword");
+}
+
+bool pg_run(PGconn *connection, const char *sql, PgParameters parameters, Error *error)
+{
+    PGresult *result = pg_query(connection, sql, parameters, error);
+    const bool succeeded = result != NULL;
+    PQclear(result);
+    return succeeded;
+}
+
+PGresult *pg_query(PGconn *connection, const char *sql, PgParameters parameters, Error *error)
+{
+    PGresult *result = parameters.count
+                           ? PQexecParams(connection, sql, parameters.count, NULL, parameters.values, NULL, NULL, 0)
+                           : PQexec(connection, sql);
+    const ExecStatusType status = PQresultStatus(result);
+    if (status != PGRES_FATAL_ERROR && status != PGRES_BAD_RESPONSE)
+        return result;
+    pg_error(connection, result, error);
+    PQclear(result);
+    return NULL;
+}
+
+bool pg_query_value(PGconn *connection, const char *sql, PgParameters parameters, char **value, Error *error)
+{
+    *value = NULL;
+    PGresult *result = pg_query(connection, sql, parameters, error);
+    if (!result)
+        return false;
+    if (PQntuples(result) > 0 && !PQgetisnull(result, 0, 0))
+        *value = string_copy(PQgetvalue(result, 0, 0));
+    PQclear(result);
+    return true;
+}
+
+static bool state_is_transient(const char *state)
+{
+    /* Connection trouble, deadlock or serialization, lack of resources, operator intervention, I/O; a lock that was
+     * not granted; a server that has become a standby. */
+    static const char *const PREFIXES[] = {"08", "40", "53", "57", "58030", "55P03", "25006"};
+    for (size_t at = 0; at < LENGTH_OF(PREFIXES); at++) {
+        if (text_starts_with(state, PREFIXES[at]))
+            return strcmp(state, "08P01") != 0; /* a protocol violation would only be repeated */
+    }
+    return false;
+}
+
+bool pg_error(const PGconn *connection, const PGresult *result, Error *error)
+{
+    const char *state = PQresultErrorField(result, PG_DIAG_SQLSTATE);
+    const char *primary = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
+    const bool transient = !state || PQstatus(connection) == CONNECTION_BAD || state_is_transient(state);
+    /* The server's DETAIL is left out: it can quote rows, and errors reach logs and monitoring. */
+    Buffer message = {0};
+    add_on_one_line(&message, primary ? primary : PQerrorMessage(connection));
+    error_set(error, transient ? ERROR_TRANSIENT : ERROR_FAILED, PQresultErrorField(result, PG_DIAG_MESSAGE_HINT), "%s",
+              message.size ? buffer_text(&message) : "the server gave an unexpected answer");
+    buffer_free(&message);
+    return false;
+}
+
+bool pg_bool(const PGresult *result, int row, int column)
+{
+    return PQgetvalue(result, row, column)[0] == 't';
+}
+
+int64_t pg_int(const PGresult *result, int row, int column)
+{
+    return strtoll(PQgetvalue(result, row, column), NULL, 10);
+}
