@@ -15,6 +15,7 @@ typedef struct {
     const char *home;
     TableFilter *filter; /* NULL for every table */
     void *filter_context;
+    bool with_unlogged;
 } SnapshotRequest;
 
 typedef struct {
