@@ -19,6 +19,8 @@ enum {
     HOME_FORMAT_VERSION = 1,
     /* A process that was just killed may still hold its lock, so a holder is waited on before it counts as a copy. */
     HOME_LOCK_WAIT_MS = 5000,
+    /* For a lock that is only held while a small file is replaced, which a busy disk can still make slow. */
+    HOME_SHORT_LOCK_WAIT_MS = 60000,
 };
 
 typedef struct {

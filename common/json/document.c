@@ -11,8 +11,10 @@ enum {
     DOCUMENT_MAX_SIZE = 64 * 1024 * 1024
 };
 
-/* Jansson refuses the \udcXX that json/print.h writes for a stray byte. So each one is parsed as "\u0000XX", with a
- * NUL that no stored string otherwise holds, and turned back into its byte afterwards. */
+/* Jansson refuses the \udcXX that json/print.h writes for a stray byte. So each one is parsed as U+FFFF, which is no
+ * character, followed by XX, and turned back into its byte afterwards. */
+static const char STRAY_MARK[] = "\xEF\xBF\xBF";
+
 static bool mark_stray_bytes(Buffer *text)
 {
     Buffer marked = {0};
@@ -21,7 +23,7 @@ static bool mark_stray_bytes(Buffer *text)
     for (const char *escape; (escape = strchr(next, '\\')) && escape[1];) {
         const bool stray = strncmp(escape, "\\udc", 4) == 0;
         buffer_add(&marked, next, (size_t)(escape - next));
-        buffer_add(&marked, stray ? "\\u0000" : escape, stray ? 6 : 2);
+        buffer_add(&marked, stray ? STRAY_MARK : escape, stray ? strlen(STRAY_MARK) : 2);
         next = escape + (stray ? 4 : 2);
         found |= stray;
     }
@@ -31,33 +33,34 @@ static bool mark_stray_bytes(Buffer *text)
     return found;
 }
 
-static void restore_string(json_t *string)
+static const char *restore_text(const char *text, Buffer *bytes)
 {
-    const char *text = json_string_value(string);
-    const size_t size = json_string_length(string);
-    Buffer bytes = {0};
-    for (size_t at = 0; at < size; at++) {
-        if (text[at] || at + 2 >= size) {
-            buffer_add_char(&bytes, text[at]);
-        } else {
-            buffer_add_u8(&bytes, (uint8_t)strtoul((const char[]){text[at + 1], text[at + 2], '\0'}, NULL, 16));
-            at += 2;
-        }
+    for (const char *mark; (mark = strstr(text, STRAY_MARK)) && mark[3] && mark[4]; text = mark + 5) {
+        buffer_add(bytes, text, (size_t)(mark - text));
+        buffer_add_u8(bytes, (uint8_t)strtoul((const char[]){mark[3], mark[4], '\0'}, NULL, 16));
     }
-    json_string_setn_nocheck(string, buffer_text(&bytes), bytes.size);
-    buffer_free(&bytes);
+    buffer_add_text(bytes, text);
+    return buffer_text(bytes);
 }
 
-static void restore_stray_bytes(json_t *tree)
+/* Returns a new tree. */
+static json_t *restore_stray_bytes(json_t *tree)
 {
+    Buffer bytes = {0};
     const char *key;
     json_t *member;
-    if (json_is_string(tree))
-        restore_string(tree);
+    json_t *restored = json_is_string(tree)   ? tree_string(restore_text(json_string_value(tree), &bytes))
+                       : json_is_array(tree)  ? json_array()
+                       : json_is_object(tree) ? json_object()
+                                              : json_incref(tree);
     for (size_t at = 0; at < json_array_size(tree); at++)
-        restore_stray_bytes(json_array_get(tree, at));
-    json_object_foreach(tree, key, member)
-        restore_stray_bytes(member);
+        json_array_append_new(restored, restore_stray_bytes(json_array_get(tree, at)));
+    json_object_foreach(tree, key, member) {
+        buffer_clear(&bytes);
+        tree_set(restored, restore_text(key, &bytes), restore_stray_bytes(member));
+    }
+    buffer_free(&bytes);
+    return restored;
 }
 
 static json_t *parse(const char *path, Buffer *text, int newest_version, Error *error)
@@ -66,18 +69,16 @@ static json_t *parse(const char *path, Buffer *text, int newest_version, Error *
     json_error_t fault;
     json_t *document = json_loads(buffer_text(text), JSON_ALLOW_NUL, &fault);
     const int64_t version = tree_int(document, "format_version");
-    if (version >= 1 && version <= newest_version) {
-        if (has_stray_bytes)
-            restore_stray_bytes(document);
-        return document;
-    }
+    json_t *result = NULL;
     if (version > newest_version)
         format_too_new(error, path_format("\"%s\"", path).text, version, newest_version);
-    else
+    else if (version < 1)
         error_set(error, ERROR_CORRUPT, "Restore it from a backup.", "\"%s\" is damaged: %s", path,
                   document ? "it has no format_version" : fault.text);
+    else
+        result = has_stray_bytes ? restore_stray_bytes(document) : json_incref(document);
     json_decref(document);
-    return NULL;
+    return result;
 }
 
 bool document_load(const char *path, int newest_version, json_t **document, Error *error)

@@ -15,5 +15,7 @@ MUST_CHECK bool decoder_next(Decoder *decoder, const Entry **entry, Error *error
 /* Passes over transactions that committed at or before scn, taking in only their definitions. */
 void decoder_skip_through(Decoder *decoder, Scn scn);
 bool decoder_in_transaction(const Decoder *decoder);
+/* Of the last transaction begun, whether returned or passed over; 0 after a reset. */
+Scn decoder_last_commit(const Decoder *decoder);
 /* Drops the block and any open transaction, to start again at a file's first block. */
 void decoder_reset(Decoder *decoder);

@@ -1,0 +1,146 @@
+#include "common/home/consumer.h"
+
+#include "common/home/home.h"
+#include "common/home/source.h"
+#include "common/json/document.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+enum {
+    CONSUMER_FORMAT_VERSION = 1
+};
+
+Path consumer_folder(const char *home, const char *name)
+{
+    return path_format("%s/consumers/%s", home, name);
+}
+
+static Path record_path(const char *home, const char *name)
+{
+    return path_format("%s/consumer.json", consumer_folder(home, name).text);
+}
+
+bool consumer_list(const char *home, NameList *names, Error *error)
+{
+    *names = (NameList){0};
+    NameList folders;
+    if (!folder_list(path_format("%s/consumers", home).text, &folders, error))
+        return false;
+    for (size_t at = 0; at < folders.count; at++) {
+        if (path_exists(record_path(home, folders.names[at]).text))
+            name_list_add(names, folders.names[at]);
+    }
+    name_list_free(&folders);
+    return true;
+}
+
+bool consumer_load(const char *home, const char *name, Consumer *consumer, Error *error)
+{
+    json_t *record = NULL;
+    const bool loaded = document_load(record_path(home, name).text, CONSUMER_FORMAT_VERSION, &record, error);
+    *consumer = (Consumer){
+        .exists = record != NULL,
+        .released = {tree_u64(record, "system_id"), (uint32_t)tree_int(record, "timeline"), tree_scn(record, "scn")},
+        .loading = tree_bool(record, "loading"),
+        .paused = tree_bool(record, "paused"),
+        .until = tree_scn(record, "until"),
+        .ended = tree_bool(record, "ended"),
+        .lost = tree_bool(record, "lost"),
+        .extra = record ? json_incref(tree_object(record, "extra")) : json_object(),
+    };
+    snprintf(consumer->kind, sizeof consumer->kind, "%s", tree_text_or_empty(record, "kind"));
+    json_decref(record);
+    return loaded;
+}
+
+void consumer_free(Consumer *consumer)
+{
+    json_decref(consumer->extra);
+    consumer->extra = NULL;
+}
+
+static bool save(const char *home, const char *name, const Consumer *consumer, Error *error)
+{
+    json_t *record = json_object();
+    tree_set_text(record, "kind", consumer->kind);
+    tree_set_u64(record, "system_id", consumer->released.system_id);
+    tree_set_int(record, "timeline", consumer->released.timeline);
+    tree_set_scn(record, "scn", consumer->released.scn);
+    tree_set_bool(record, "loading", consumer->loading);
+    tree_set_bool(record, "paused", consumer->paused);
+    tree_set_scn(record, "until", consumer->until);
+    tree_set_bool(record, "ended", consumer->ended);
+    tree_set_bool(record, "lost", consumer->lost);
+    tree_set(record, "extra", json_incref(consumer->extra));
+    const bool saved = folder_create(consumer_folder(home, name).text, error) &&
+                       document_save(record_path(home, name).text, CONSUMER_FORMAT_VERSION, record, true, error);
+    json_decref(record);
+    return saved;
+}
+
+bool consumer_update(const char *home, const char *name, ConsumerChange *change, void *context, Error *error)
+{
+    File lock;
+    Consumer consumer = {0};
+    const bool updated = home_lock(home, "consumers", HOME_SHORT_LOCK_WAIT_MS, &lock, error) &&
+                         consumer_load(home, name, &consumer, error) && change(&consumer, context, error) &&
+                         save(home, name, &consumer, error);
+    consumer_free(&consumer);
+    file_close(&lock);
+    return updated;
+}
+
+typedef struct {
+    const char *kind;
+    const Position *position;
+} Release;
+
+static bool set_released(Consumer *consumer, void *context, Error *error)
+{
+    (void)error;
+    const Release *release = context;
+    snprintf(consumer->kind, sizeof consumer->kind, "%s", release->kind);
+    consumer->released = *release->position;
+    return true;
+}
+
+bool consumer_release(const char *home, const char *name, const char *kind, const Position *position, Error *error)
+{
+    return consumer_update(home, name, set_released, &(Release){kind, position}, error);
+}
+
+bool consumer_remove(const char *home, const char *name, Error *error)
+{
+    const Path folder = consumer_folder(home, name);
+    File lock;
+    const bool removed = home_lock(home, "consumers", HOME_SHORT_LOCK_WAIT_MS, &lock, error) &&
+                         folder_remove(folder.text, error) && folder_sync(path_parent(folder.text).text, error);
+    file_close(&lock);
+    return removed;
+}
+
+bool consumer_check_not_stranded(const char *home, const char *name, const Position *position, Error *error)
+{
+    json_t *source;
+    if (!source_load(home, &source, error))
+        return false;
+    Scn fork = 0;
+    size_t at;
+    const json_t *rewind;
+    json_array_foreach(json_object_get(source, "rewinds"), at, rewind) {
+        if (position->system_id == tree_u64(source, "system_id") &&
+            position->timeline == tree_int(rewind, "timeline") && position->scn >= tree_scn(rewind, "scn"))
+            fork = tree_scn(rewind, "scn");
+    }
+    json_decref(source);
+    if (!fork)
+        return true;
+    error_set(error, ERROR_FAILED, NULL,
+              "\"%s\" has taken commits up to %s on timeline %" PRIu32 ", but a failover left that timeline at %s",
+              name, scn_text(position->scn).text, position->timeline, scn_text(fork).text);
+    return error_hint(error,
+                      "Mend an apply with \"placer compare %s --converge\". For another consumer, deal with the "
+                      "stranded commits that \"placer capture rewind\" saved, then remove it and make it anew.",
+                      name);
+}

@@ -1,0 +1,44 @@
+#include "common/home/source.h"
+
+#include "common/home/home.h"
+#include "common/json/document.h"
+
+enum {
+    SOURCE_FORMAT_VERSION = 1
+};
+
+static Path source_path(const char *home)
+{
+    return path_format("%s/source.json", home);
+}
+
+bool source_load(const char *home, json_t **source, Error *error)
+{
+    if (!document_load(source_path(home).text, SOURCE_FORMAT_VERSION, source, error))
+        return false;
+    if (!*source)
+        *source = json_object();
+    return true;
+}
+
+bool source_update(const char *home, SourceChange *change, void *context, Error *error)
+{
+    File lock;
+    json_t *source = NULL;
+    const bool updated = home_lock(home, "source", HOME_SHORT_LOCK_WAIT_MS, &lock, error) &&
+                         source_load(home, &source, error) && change(source, context, error) &&
+                         document_save(source_path(home).text, SOURCE_FORMAT_VERSION, source, true, error);
+    json_decref(source);
+    file_close(&lock);
+    return updated;
+}
+
+json_t *source_database(const json_t *source, const char *database, Error *error)
+{
+    json_t *found = json_object_get(json_object_get(source, "databases"), database);
+    if (!found) {
+        error_set(error, ERROR_FAILED, NULL, "this home has no dictionary build of database \"%s\"", database);
+        error_hint(error, "On the production host, run: placer-ship build --database %s", database);
+    }
+    return found;
+}

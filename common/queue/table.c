@@ -1,0 +1,105 @@
+#include "common/queue/table.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+static bool read_column(const json_t *tree, Column *column)
+{
+    *column = (Column){
+        .name = tree_text(tree, "name"),
+        .type = tree_text(tree, "type"),
+        .type_oid = (uint32_t)tree_int(tree, "type_oid"),
+        .base_type_oid = (uint32_t)tree_int(tree, "base_type_oid"),
+        .element_type_oid = (uint32_t)tree_int(tree, "element_type_oid"),
+        .typmod = json_object_get(tree, "typmod") ? (int32_t)tree_int(tree, "typmod") : -1,
+        .number = (int16_t)tree_int(tree, "number"),
+        .generated = tree_text_or_empty(tree, "generated")[0],
+        .identity = tree_text_or_empty(tree, "identity")[0],
+        .not_null = tree_bool(tree, "not_null"),
+        .primary_key = tree_bool(tree, "primary_key"),
+        .replica_key = tree_bool(tree, "replica_key"),
+        .toastable = tree_bool(tree, "toastable"),
+    };
+    return column->name && column->type;
+}
+
+static bool read_columns(Table *table)
+{
+    const json_t *list = json_object_get(table->tree, "columns");
+    if (!json_is_array(list) || json_array_size(list) > TABLE_MAX_COLUMNS)
+        return false;
+    table->column_count = json_array_size(list);
+    Column *columns = memory_zeroed(table->column_count, sizeof *columns);
+    table->columns = columns;
+    for (size_t at = 0; at < table->column_count; at++) {
+        if (!read_column(json_array_get(list, at), &columns[at]))
+            return false;
+        table->has_replica_key |= columns[at].replica_key;
+        table->has_primary_key |= columns[at].primary_key;
+    }
+    return true;
+}
+
+static bool read_parents(Table *table)
+{
+    const json_t *list = json_object_get(table->tree, "parents");
+    table->parent_count = json_array_size(list);
+    TableName *parents = memory_zeroed(table->parent_count, sizeof *parents);
+    table->parents = parents;
+    for (size_t at = 0; at < table->parent_count; at++) {
+        const json_t *parent = json_array_get(list, at);
+        parents[at] = (TableName){tree_text(parent, "schema"), tree_text(parent, "name")};
+        if (!parents[at].schema || !parents[at].name)
+            return false;
+    }
+    return true;
+}
+
+bool table_from_tree(json_t *tree, const Table **table, Error *error)
+{
+    static atomic_uint_fast64_t last_serial;
+    Table *made = memory_alloc(sizeof *made);
+    *made = (Table){
+        .serial = ++last_serial,
+        .oid = (uint32_t)tree_int(tree, "oid"),
+        .schema = tree_text(tree, "schema"),
+        .name = tree_text(tree, "name"),
+        .kind = tree_text_or_empty(tree, "kind")[0],
+        .identity = tree_text_or_empty(tree, "identity")[0],
+        .tree = json_incref(tree),
+        .references = 1,
+    };
+    if (made->schema && made->name && read_columns(made) && read_parents(made)) {
+        *table = made;
+        return true;
+    }
+    table_release(made);
+    *table = NULL;
+    return error_set(error, ERROR_CORRUPT, NULL, "a table's definition is malformed");
+}
+
+const Table *table_retain(const Table *table)
+{
+    ((Table *)table)->references++;
+    return table;
+}
+
+void table_release(const Table *table)
+{
+    Table *owned = (Table *)table;
+    if (!owned || --owned->references > 0)
+        return;
+    json_decref(owned->tree);
+    free((void *)owned->columns);
+    free((void *)owned->parents);
+    free(owned);
+}
+
+int table_column_index(const Table *table, const char *name)
+{
+    for (size_t at = 0; at < table->column_count; at++) {
+        if (strcmp(table->columns[at].name, name) == 0)
+            return (int)at;
+    }
+    return -1;
+}
