@@ -43,6 +43,9 @@ $(BUILD)/placer-ship: $(call objects_in,shipper) $(BUILD)/libcommon.a
 	@echo "  link $@"
 	@$(LINK) $^ $(SHIP_LIBRARIES) -o $@
 
+# Files that appliance/embed.h builds in.
+$(BUILD)/objects/appliance/setup/template.o: appliance/setup/placer.conf
+
 clean:
 	rm -rf build build-*
 

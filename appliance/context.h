@@ -5,6 +5,8 @@
 #include "common/cli/config.h"
 #include "common/io/file.h"
 
+#define DEFAULT_HOME "/var/lib/placer/default"
+
 typedef struct {
     Path path; /* absolute */
     Config *config;

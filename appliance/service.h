@@ -42,3 +42,10 @@ typedef struct {
 /* NULL past the last. */
 const Service *service_at(size_t index);
 const Service *service_of(const Section *section);
+
+typedef struct {
+    char text[96];
+} WorkerName;
+
+/* "capture", or "apply.main" with '.' as the separator: the name of a worker's lock and of its report. */
+WorkerName worker_name(const Section *section, char separator);

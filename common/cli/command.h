@@ -47,6 +47,7 @@ typedef struct {
 typedef struct {
     const char *name;
     const char *summary;
+    const char *example;
     Option location; /* the option that every command takes: --home or --config */
     char location_letter;
 } Program;

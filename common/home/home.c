@@ -64,6 +64,15 @@ bool home_create(const char *home, Error *error)
     return path_exists(identity_path(home).text) || write_identity(home, error);
 }
 
+bool home_has_part(const char *name)
+{
+    for (size_t at = 0; at < LENGTH_OF(FOLDERS); at++) {
+        if (strcmp(name, FOLDERS[at]) == 0)
+            return true;
+    }
+    return strcmp(name, "placer.conf") == 0 || strncmp(name, "home.json", strlen("home.json")) == 0;
+}
+
 bool home_check(const char *home, HomeId *id, Error *error)
 {
     json_t *identity;

@@ -29,6 +29,8 @@ typedef struct {
 
 /* Makes the folders and home.json, where they are missing. */
 MUST_CHECK bool home_create(const char *home, Error *error);
+/* Whether a name is one that a home has from its creation. */
+bool home_has_part(const char *name);
 /* Fails unless this is a home that this release and this user can open. id may be NULL. */
 MUST_CHECK bool home_check(const char *home, HomeId *id, Error *error);
 
