@@ -1,0 +1,113 @@
+#include "apply/postgres/books/snapshots.h"
+
+#include "common/base/arena.h"
+#include "common/base/map.h"
+#include "common/pg/rows.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    Scn bound;
+    uint64_t xmax;
+    uint64_t *running; /* ascending, as the server writes them */
+    size_t running_count;
+} Snapshot;
+
+struct Snapshots {
+    Map by_table;
+    Scn last_bound;
+    Arena arena;
+};
+
+bool snapshots_record(PGconn *target, const char *apply, uint32_t table_oid, const TableName *table, const char *xids,
+                      Scn bound, Error *error)
+{
+    return pg_run(target,
+                  "INSERT INTO placer.snapshot (apply, source_oid, source_schema, source_table, xids, bound)"
+                  " VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (apply, source_oid) DO UPDATE"
+                  " SET source_schema = $3, source_table = $4, xids = $5, bound = $6, taken_at = DEFAULT",
+                  PG_PARAMETERS(apply, pg_number(table_oid).text, table ? table->schema : NULL,
+                                table ? table->name : NULL, xids, scn_text(bound).text),
+                  error);
+}
+
+bool snapshots_forget(PGconn *target, const char *apply, uint32_t table_oid, Error *error)
+{
+    return pg_run(target, "DELETE FROM placer.snapshot WHERE apply = $1 AND source_oid = $2",
+                  PG_PARAMETERS(apply, pg_number(table_oid).text), error);
+}
+
+/* The column's type has checked the text: "xmin:xmax:xip,…". */
+static Snapshot *parse_snapshot(Arena *arena, const char *xids, Scn bound)
+{
+    Snapshot *snapshot = arena_zeroed(arena, 1, sizeof *snapshot);
+    *snapshot = (Snapshot){.bound = bound, .xmax = UINT64_MAX};
+    const char *colon = xids ? strchr(xids, ':') : NULL;
+    if (!colon)
+        return snapshot;
+    char *next;
+    snapshot->xmax = strtoull(colon + 1, &next, 10);
+    snapshot->running = arena_zeroed(arena, strlen(next) / 2 + 1, sizeof *snapshot->running);
+    while (next[0] && next[1])
+        snapshot->running[snapshot->running_count++] = strtoull(next + 1, &next, 10);
+    return snapshot;
+}
+
+bool snapshots_load(PGconn *target, const char *apply, Snapshots **snapshots, Error *error)
+{
+    *snapshots = NULL;
+    PGresult *result =
+        pg_query(target, "SELECT source_oid, xids::text, bound FROM placer.snapshot WHERE apply = $1 ORDER BY 3, 2",
+                 PG_PARAMETERS(apply), error);
+    if (!result)
+        return false;
+    Snapshots *loaded = memory_zeroed(1, sizeof *loaded);
+    Snapshot *snapshot = NULL;
+    for (int row = 0; row < PQntuples(result); row++) {
+        const char *xids = pg_text(result, row, 1);
+        loaded->last_bound = pg_scn(result, row, 2);
+        if (!snapshot || snapshot->bound != loaded->last_bound || !text_equal(xids, pg_text(result, row - 1, 1)))
+            snapshot = parse_snapshot(&loaded->arena, xids, loaded->last_bound);
+        map_put(&loaded->by_table, pg_u64(result, row, 0), snapshot);
+    }
+    PQclear(result);
+    *snapshots = loaded;
+    return true;
+}
+
+void snapshots_free(Snapshots *snapshots)
+{
+    if (!snapshots)
+        return;
+    map_free(&snapshots->by_table, NULL);
+    arena_free(&snapshots->arena);
+    free(snapshots);
+}
+
+bool snapshots_has(const Snapshots *snapshots, uint32_t table_oid)
+{
+    return map_get(&snapshots->by_table, table_oid) != NULL;
+}
+
+static int compare_xids(const void *left, const void *right)
+{
+    return (load_u64(left) > load_u64(right)) - (load_u64(left) < load_u64(right));
+}
+
+bool snapshots_cover(const Snapshots *snapshots, const Transaction *transaction, uint32_t table_oid)
+{
+    if (transaction->commit_scn >= snapshots->last_bound)
+        return false;
+    const Snapshot *snapshot = map_get(&snapshots->by_table, table_oid);
+    if (!snapshot)
+        snapshot = map_get(&snapshots->by_table, 0);
+    if (!snapshot || transaction->commit_scn >= snapshot->bound || transaction->xid >= snapshot->xmax)
+        return false;
+    return snapshot->running_count == 0 ||
+           !bsearch(&transaction->xid, snapshot->running, snapshot->running_count, sizeof(uint64_t), compare_xids);
+}
+
+Scn snapshots_last_bound(const Snapshots *snapshots)
+{
+    return snapshots->last_bound;
+}

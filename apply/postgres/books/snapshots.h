@@ -1,0 +1,24 @@
+/* What each first load already holds, and so which transactions apply must skip. Tables go by the source's oid, which
+ * survives a rename. Oid 0 is the apply's first snapshot: it stands for every table without one of its own. */
+#pragma once
+
+#include "common/pg/connection.h"
+#include "common/queue/entry.h"
+
+/* A transaction is in the load if it committed before `bound` and `xids` shows it. xids is pg_current_snapshot()'s
+ * text, or NULL to go by the bound alone. table is the source's name, for people; NULL with oid 0. It replaces the
+ * table's earlier snapshot. A worker reads these when it starts: see books_hold(). */
+MUST_CHECK bool snapshots_record(PGconn *target, const char *apply, uint32_t table_oid, const TableName *table,
+                                 const char *xids, Scn bound, Error *error);
+MUST_CHECK bool snapshots_forget(PGconn *target, const char *apply, uint32_t table_oid, Error *error);
+
+typedef struct Snapshots Snapshots;
+
+MUST_CHECK bool snapshots_load(PGconn *target, const char *apply, Snapshots **snapshots, Error *error);
+void snapshots_free(Snapshots *snapshots); /* accepts NULL */
+
+/* Whether the table has a snapshot of its own. */
+bool snapshots_has(const Snapshots *snapshots, uint32_t table_oid);
+bool snapshots_cover(const Snapshots *snapshots, const Transaction *transaction, uint32_t table_oid);
+/* The highest bound. Until apply has passed it, the tables need not show one moment of the source. */
+Scn snapshots_last_bound(const Snapshots *snapshots);
