@@ -21,7 +21,11 @@ MUST_CHECK bool pattern_parse_text(const char *text, const char *place, Arena *a
  * expected: "schema.table". */
 MUST_CHECK bool globs_parse(Scanner *scanner, const char *form, size_t least, size_t most, Glob *globs, Error *error);
 
-bool glob_matches(Glob glob, const char *text, size_t size);
+/* A character is a byte unless the text is UTF-8. */
+bool glob_matches(Glob glob, const char *text, size_t size, bool utf8);
+bool glob_matches_name(Glob glob, const char *name);
+/* Appends a character that is to match only itself. */
+void glob_add_plain(Buffer *glob, char character);
 /* The one name that a glob matches, or NULL if it has a wildcard. */
 const char *glob_exact_name(Glob glob, Arena *arena);
 

@@ -32,7 +32,8 @@ typedef struct {
     bool has_condition;           /* only some of its rows belong */
     bool mirrors;                 /* every change to those rows passes, so source and target should be equal */
 
-    Subset *subset; /* private from here on */
+    Subset *subset;       /* private from here on */
+    const char *lost_key; /* a dropped column that the log finds rows by */
     Arena arena;
 } TablePlan;
 

@@ -26,7 +26,10 @@ bool rule_set_has_transforms(const RuleSet *rules);
 bool rule_set_includes_database(const RuleSet *rules, const char *database);
 /* Whether the consumer has this table at all: some row change, truncate or DDL of it can pass. */
 bool rule_set_includes_table(const RuleSet *rules, const char *database, const Table *table);
-/* The same for something known only by name, such as a view. */
+/* Whether that operation on the table can pass, in a transaction with that tag ("" for none). */
+bool rule_set_passes(const RuleSet *rules, const char *database, const Table *table, Operation operation,
+                     const char *tag);
+/* Whether the consumer has something known only by name, such as a view. */
 bool rule_set_includes_name(const RuleSet *rules, const char *database, TableName name);
 /* A sequence also matches the rules of the table that owns it. owner may be NULL. */
 bool rule_set_includes_sequence(const RuleSet *rules, const char *database, TableName name, const TableName *owner);

@@ -5,10 +5,6 @@
 #include "common/base/arena.h"
 #include "common/cli/config.h"
 
-enum {
-    SCANNER_MAX_TEXT = 1024 * 1024
-};
-
 typedef struct {
     const char *text;
     const char *next;

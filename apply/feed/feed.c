@@ -1,0 +1,102 @@
+#include "apply/feed/feed.h"
+
+#include "common/base/signals.h"
+#include "common/queue/reader.h"
+
+#include <stdlib.h>
+
+struct Feed {
+    QueueReader *reader;
+    Filter *filter;
+    Passed passed;
+    size_t given; /* of those passed */
+    Position position;
+    Timestamp position_time;
+    bool at_end;
+};
+
+bool feed_open(const char *home, const RuleSet *rules, Scn after, Feed **feed, Error *error)
+{
+    QueueReader *reader = NULL;
+    if (!queue_reader_open(home, after, &reader, error))
+        return false;
+    *feed = memory_alloc(sizeof **feed);
+    **feed = (Feed){.reader = reader, .filter = filter_new(rules), .position = {.scn = after}};
+    return true;
+}
+
+void feed_close(Feed *feed)
+{
+    if (!feed)
+        return;
+    filter_free(feed->filter);
+    queue_reader_close(feed->reader);
+    free(feed);
+}
+
+void feed_set_veto(Feed *feed, RowVeto *veto, void *context)
+{
+    filter_set_veto(feed->filter, veto, context);
+}
+
+void feed_keep_definitions(Feed *feed)
+{
+    filter_keep_definitions(feed->filter);
+}
+
+bool feed_next(Feed *feed, const Entry **entry, Error *error)
+{
+    *entry = NULL;
+    while (feed->given == feed->passed.count) {
+        const Entry *read = NULL;
+        if (!queue_reader_next(feed->reader, &read, error))
+            return false;
+        feed->at_end = !read;
+        if (!read)
+            return true;
+        feed->given = 0;
+        if (!filter_pass(feed->filter, read, &feed->passed, error))
+            return false;
+        if (read->kind != ENTRY_COMMIT)
+            continue;
+
+        const Transaction *done = read->transaction;
+        feed->position = (Position){.system_id = done->system_id, .timeline = done->timeline, .scn = done->commit_scn};
+        feed->position_time = done->commit_time;
+        if (feed->passed.count == 0 && stop_requested())
+            return true;
+    }
+    *entry = feed->passed.entries[feed->given++];
+    return true;
+}
+
+void feed_seek(Feed *feed, Scn after)
+{
+    queue_reader_seek(feed->reader, after);
+    feed->passed.count = 0;
+    feed->given = 0;
+    feed->position = (Position){.scn = after};
+    feed->position_time = 0;
+    feed->at_end = false;
+}
+
+Position feed_position(const Feed *feed)
+{
+    return feed->position;
+}
+
+Timestamp feed_position_time(const Feed *feed)
+{
+    return feed->position_time;
+}
+
+Scn feed_through(const Feed *feed)
+{
+    return feed->at_end ? queue_reader_through(feed->reader) : feed->position.scn;
+}
+
+void feed_wait(Feed *feed, int64_t timeout_ms)
+{
+    if (feed->at_end)
+        queue_reader_wait(feed->reader, timeout_ms);
+}

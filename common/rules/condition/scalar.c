@@ -1,0 +1,275 @@
+#include "common/rules/condition/scalar.h"
+
+#include "common/base/text.h"
+#include "common/rules/condition/datetime.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <strings.h>
+
+enum {
+    FIRST_USER_OID = 16384,
+    MAX_EXPONENT = 131072, /* what PostgreSQL's numeric allows */
+    UUID_DIGITS = 32,
+};
+
+/* In the order in which PostgreSQL sorts them. */
+typedef enum {
+    DECIMAL_MINUS_INFINITY,
+    DECIMAL_NEGATIVE,
+    DECIMAL_ZERO,
+    DECIMAL_POSITIVE,
+    DECIMAL_INFINITY,
+    DECIMAL_NAN,
+} DecimalClass;
+
+/* The first of each kind is the type that its SQL is cast to. A row with no oid is only another name. */
+static const struct {
+    const char *name;
+    uint32_t oid;
+    ScalarKind kind;
+} TYPES[] = {
+    {"numeric", 1700, SCALAR_DECIMAL},
+    {"bigint", 20, SCALAR_DECIMAL},
+    {"smallint", 21, SCALAR_DECIMAL},
+    {"integer", 23, SCALAR_DECIMAL},
+    {"int", 0, SCALAR_DECIMAL},
+    {"real", 700, SCALAR_REAL},
+    {"float4", 0, SCALAR_REAL},
+    {"float8", 701, SCALAR_DOUBLE},
+    {"text", 25, SCALAR_TEXT},
+    {"varchar", 1043, SCALAR_TEXT},
+    {"name", 19, SCALAR_TEXT},
+    {"\"char\"", 18, SCALAR_LABEL},
+    {"bpchar", 1042, SCALAR_PADDED},
+    {"boolean", 16, SCALAR_BOOLEAN},
+    {"uuid", 2950, SCALAR_UUID},
+    {"date", 1082, SCALAR_DATE},
+    {"timestamp", 1114, SCALAR_TIMESTAMP},
+    {"timestamptz", 1184, SCALAR_TIMESTAMPTZ},
+    {"time", 1083, SCALAR_TIME},
+    {"timetz", 1266, SCALAR_TIMETZ},
+    {"interval", 1186, SCALAR_INTERVAL},
+};
+
+ScalarKind scalar_kind_of(const Column *column)
+{
+    const uint32_t oid = column->base_type_oid ? column->base_type_oid : column->type_oid;
+    for (size_t i = 0; i < LENGTH_OF(TYPES); i++)
+        if (TYPES[i].oid && TYPES[i].oid == oid)
+            return TYPES[i].kind;
+    if (oid < FIRST_USER_OID || column->element_type_oid)
+        return SCALAR_NONE;
+    return text_ends_with(column->type, ".citext") ? SCALAR_CASELESS : SCALAR_LABEL;
+}
+
+ScalarKind scalar_kind_named(const char *type)
+{
+    for (size_t i = 0; i < LENGTH_OF(TYPES); i++)
+        if (strcmp(TYPES[i].name, type) == 0)
+            return TYPES[i].kind;
+    return SCALAR_NONE;
+}
+
+const char *scalar_sql_type(ScalarKind kind)
+{
+    for (size_t i = 0; i < LENGTH_OF(TYPES) && !scalar_is_text(kind); i++)
+        if (TYPES[i].kind == kind)
+            return TYPES[i].name;
+    return "text";
+}
+
+static ScalarKind family_of(ScalarKind kind)
+{
+    if (scalar_is_float(kind))
+        return SCALAR_DECIMAL;
+    if (kind == SCALAR_DATE || kind == SCALAR_TIMESTAMPTZ)
+        return SCALAR_TIMESTAMP;
+    return scalar_is_text(kind) ? SCALAR_TEXT : kind;
+}
+
+bool scalar_kinds_compare(ScalarKind left, ScalarKind right)
+{
+    return left != SCALAR_NONE && family_of(left) == family_of(right);
+}
+
+static bool is_word(const char *text, const char *end, const char *word)
+{
+    return (size_t)(end - text) == strlen(word) && strncasecmp(text, word, strlen(word)) == 0;
+}
+
+static bool take_sign(const char **at, const char *end)
+{
+    const bool negative = *at < end && **at == '-';
+    *at += negative || (*at < end && **at == '+');
+    return negative;
+}
+
+static bool read_exponent(const char *at, const char *end, int64_t *exponent)
+{
+    *exponent = 0;
+    if (at == end)
+        return true;
+    if (tolower((unsigned char)*at++) != 'e')
+        return false;
+    const bool negative = take_sign(&at, end);
+    if (at == end)
+        return false;
+    for (; at < end; at++) {
+        if (!isdigit((unsigned char)*at) || *exponent > MAX_EXPONENT)
+            return false;
+        *exponent = *exponent * 10 + (*at - '0');
+    }
+    *exponent = negative ? -*exponent : *exponent;
+    return true;
+}
+
+static bool read_decimal(const char *at, const char *end, Scalar *scalar)
+{
+    if (is_word(at, end, "nan")) {
+        scalar->order = DECIMAL_NAN;
+        return true;
+    }
+    const bool negative = take_sign(&at, end);
+    if (is_word(at, end, "infinity") || is_word(at, end, "inf")) {
+        scalar->order = negative ? DECIMAL_MINUS_INFINITY : DECIMAL_INFINITY;
+        return true;
+    }
+
+    const char *const start = at;
+    const char *point = NULL;
+    const char *first = NULL;
+    for (; at < end && (isdigit((unsigned char)*at) || (*at == '.' && !point)); at++) {
+        if (*at == '.')
+            point = at;
+        else if (!first && *at != '0')
+            first = at;
+    }
+    if (at - start <= (point != NULL) || !read_exponent(at, end, &scalar->magnitude))
+        return false;
+
+    scalar->order = DECIMAL_ZERO;
+    if (first) {
+        point = point ? point : at;
+        scalar->order = negative ? DECIMAL_NEGATIVE : DECIMAL_POSITIVE;
+        scalar->magnitude += point - first - (first < point);
+        scalar->text = first;
+        scalar->size = (size_t)(at - first);
+    }
+    return true;
+}
+
+static bool read_float(ScalarKind kind, const char *text, size_t size, Scalar *scalar)
+{
+    if (!read_decimal(text, text + size, scalar))
+        return false;
+    char small[64];
+    char *copy = size < sizeof small ? small : memory_alloc(size + 1);
+    memcpy(copy, text, size);
+    copy[size] = '\0';
+    errno = 0;
+    scalar->real = kind == SCALAR_REAL ? strtof(copy, NULL) : strtod(copy, NULL);
+    const bool out_of_range = errno == ERANGE && (scalar->real == 0 || isinf(scalar->real));
+    if (copy != small)
+        free(copy);
+    return !out_of_range;
+}
+
+static bool read_boolean(const char *text, const char *end, Scalar *scalar)
+{
+    static const char *const WORDS[] = {"f", "t", "false", "true", "n", "y", "no", "yes", "off", "on", "0", "1"};
+    for (size_t i = 0; i < LENGTH_OF(WORDS); i++) {
+        scalar->order = (Wide)(i % 2);
+        if (is_word(text, end, WORDS[i]))
+            return true;
+    }
+    return false;
+}
+
+static bool read_uuid(const char *at, const char *end, Scalar *scalar)
+{
+    if (end - at > 2 && *at == '{' && end[-1] == '}') {
+        at++;
+        end--;
+    }
+    unsigned __int128 bits = 0;
+    for (int count = 1; count <= UUID_DIGITS; count++) {
+        const int digit = at < end ? tolower((unsigned char)*at++) : 0;
+        if (!isxdigit(digit))
+            return false;
+        bits = bits << 4 | (unsigned)(isdigit(digit) ? digit - '0' : digit - 'a' + 10);
+        at += count % 4 == 0 && count < UUID_DIGITS && at < end && *at == '-';
+    }
+    scalar->order = (Wide)(bits ^ (unsigned __int128)1 << 127); /* so that a signed comparison orders the bytes */
+    return at == end;
+}
+
+bool scalar_read(ScalarKind kind, const char *text, size_t size, Scalar *scalar)
+{
+    while (kind == SCALAR_PADDED && size > 0 && text[size - 1] == ' ')
+        size--;
+    *scalar = (Scalar){.text = text, .size = size};
+    switch (kind) {
+    case SCALAR_DECIMAL:
+        return read_decimal(text, text + size, scalar);
+    case SCALAR_REAL:
+    case SCALAR_DOUBLE:
+        return read_float(kind, text, size, scalar);
+    case SCALAR_BOOLEAN:
+        return read_boolean(text, text + size, scalar);
+    case SCALAR_UUID:
+        return read_uuid(text, text + size, scalar);
+    default:
+        return scalar_is_text(kind) || (kind != SCALAR_NONE && datetime_read(kind, text, size, &scalar->order));
+    }
+}
+
+static int sign_of(Wide left, Wide right)
+{
+    return (left > right) - (left < right);
+}
+
+/* Steps over the point, and gives zeros past the end. */
+static char next_digit(const Scalar *decimal, size_t *at)
+{
+    *at += *at < decimal->size && decimal->text[*at] == '.';
+    return (char)(*at < decimal->size ? decimal->text[(*at)++] : '0');
+}
+
+static int compare_decimals(const Scalar *left, const Scalar *right)
+{
+    if (left->order != right->order || (left->order != DECIMAL_NEGATIVE && left->order != DECIMAL_POSITIVE))
+        return sign_of(left->order, right->order);
+    int order = sign_of(left->magnitude, right->magnitude);
+    for (size_t at_left = 0, at_right = 0; !order && (at_left < left->size || at_right < right->size);)
+        order = next_digit(left, &at_left) - next_digit(right, &at_right);
+    return left->order == DECIMAL_NEGATIVE ? -order : order;
+}
+
+/* In SQL, NaN equals itself and is greater than every number. */
+static int compare_floats(double left, double right)
+{
+    if (isnan(left) || isnan(right))
+        return sign_of(isnan(left) != 0, isnan(right) != 0);
+    return (left > right) - (left < right);
+}
+
+static int compare_texts(const Scalar *left, const Scalar *right, bool caseless)
+{
+    const size_t shared = left->size < right->size ? left->size : right->size;
+    const int order = caseless ? strncasecmp(left->text, right->text, shared) : memcmp(left->text, right->text, shared);
+    return order ? order : sign_of(left->size, right->size);
+}
+
+int scalar_compare(ScalarKind kind, const Scalar *left, const Scalar *right)
+{
+    if (kind == SCALAR_DECIMAL)
+        return compare_decimals(left, right);
+    if (scalar_is_float(kind))
+        return compare_floats(left->real, right->real);
+    if (scalar_is_text(kind))
+        return compare_texts(left, right, kind == SCALAR_CASELESS);
+    return sign_of(left->order, right->order);
+}

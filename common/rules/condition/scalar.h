@@ -1,0 +1,56 @@
+/* Values read from their text, so that they compare as their SQL types do. */
+#pragma once
+
+#include "common/base/arena.h"
+#include "common/queue/table.h"
+
+typedef enum {
+    SCALAR_NONE, /* a type that conditions can only test for null; for a constant, no type yet */
+    SCALAR_DECIMAL,
+    SCALAR_REAL,
+    SCALAR_DOUBLE,
+    SCALAR_TEXT,
+    SCALAR_PADDED,   /* char(n): trailing spaces do not count */
+    SCALAR_CASELESS, /* citext */
+    SCALAR_LABEL,    /* an enum or an extension's type: equal if its text is, and not ordered */
+    SCALAR_BOOLEAN,
+    SCALAR_UUID,
+    SCALAR_DATE,
+    SCALAR_TIMESTAMP,
+    SCALAR_TIMESTAMPTZ,
+    SCALAR_TIME,
+    SCALAR_TIMETZ,
+    SCALAR_INTERVAL,
+} ScalarKind;
+
+/* PostgreSQL's dates reach further than 64 bits of microseconds do. */
+typedef __int128 Wide;
+
+typedef struct {
+    const char *text; /* the text itself, or a decimal's digits from the first that is not zero */
+    size_t size;
+    Wide order;        /* a decimal's class and sign, or the whole value of a boolean, uuid, date or time */
+    int64_t magnitude; /* the power of ten of a decimal's first digit */
+    double real;
+} Scalar;
+
+ScalarKind scalar_kind_of(const Column *column);
+/* For a constant's cast; SCALAR_NONE if the name is not known. */
+ScalarKind scalar_kind_named(const char *type);
+const char *scalar_sql_type(ScalarKind kind);
+bool scalar_kinds_compare(ScalarKind left, ScalarKind right);
+
+static inline bool scalar_is_text(ScalarKind kind)
+{
+    return kind >= SCALAR_TEXT && kind <= SCALAR_LABEL;
+}
+
+static inline bool scalar_is_float(ScalarKind kind)
+{
+    return kind == SCALAR_REAL || kind == SCALAR_DOUBLE;
+}
+
+/* False if the text is not of that kind. The result may borrow the text. */
+bool scalar_read(ScalarKind kind, const char *text, size_t size, Scalar *scalar);
+/* Negative, zero or positive. Both must be floats, or neither. */
+int scalar_compare(ScalarKind kind, const Scalar *left, const Scalar *right);

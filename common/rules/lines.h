@@ -1,0 +1,48 @@
+/* Inside a rule set. For this folder only. */
+#pragma once
+
+#include "common/io/folder.h"
+#include "common/rules/transform.h"
+
+typedef struct {
+    Rule rule;
+    bool excludes;
+    bool matched;
+} RuleLine;
+
+typedef struct {
+    Transform transform;
+    bool matched;
+} TransformLine;
+
+struct RuleSet {
+    NameList databases;
+    RuleLine *lines;
+    size_t line_count;
+    size_t line_capacity;
+    bool has_includes;
+    TransformLine *transforms;
+    size_t transform_count;
+    size_t transform_capacity;
+    Arena arena;
+};
+
+/* Of a definition or a reference to one. */
+static inline TableName tree_table_name(const json_t *tree)
+{
+    return (TableName){.schema = tree_text_or_empty(tree, "schema"), .name = tree_text_or_empty(tree, "name")};
+}
+
+/* Just enough of a table to match patterns with. It is not counted, so it must not be retained. */
+Table table_outline(const json_t *tree, Arena *arena);
+
+/* The first transformation of that kind for the table and, unless NULL, the column. */
+const Transform *rule_set_find_transform(const RuleSet *rules, TransformKind kind, const char *database,
+                                         const Table *table, const char *column);
+/* rule_set_target_column() for a table that may be a partition. */
+const char *rule_set_column_name(const RuleSet *rules, const char *database, const Table *table, const char *column);
+/* DDL of a schema, or of something in it that is not a table but that tables may need, such as a type. */
+bool rule_set_passes_schema_object(const RuleSet *rules, const char *database, TableName name, const char *tag);
+bool rule_set_passes_message(const RuleSet *rules, const char *database, const char *prefix, const char *tag);
+/* With a NULL tag, in any transaction. */
+bool rule_applies(const RuleLine *line, Operation operation, const char *tag);

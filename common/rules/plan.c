@@ -1,0 +1,190 @@
+#include "common/pg/sql.h"
+#include "common/rules/reshape.h"
+#include "common/rules/rows.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#define OPERATIONS_NEEDING_OLD_ROW (OPERATION_UPDATE | OPERATION_DELETE)
+
+static bool plan_target(const RuleSet *rules, const char *database, TablePlan *plan, Error *error)
+{
+    Reshaped reshaped = {0};
+    if (!reshape_table(rules, database, plan->source->tree, &plan->arena, &reshaped, error))
+        return false;
+    plan->columns = reshaped.columns;
+    plan->lost_key = reshaped.lost_key;
+    bool valid = true;
+    if (reshaped.tree == plan->source->tree)
+        plan->target = table_retain(plan->source);
+    else
+        valid = table_from_tree(reshaped.tree, &plan->target, error);
+    json_decref(reshaped.tree);
+    return valid;
+}
+
+static bool mirrors(const Subset *subset)
+{
+    for (OperationSet operation = OPERATION_INSERT; operation & OPERATIONS_DML; operation <<= 1)
+        if (subset_verdict(subset, (Operation)operation, "") == VERDICT_NONE)
+            return false;
+    for (size_t i = 0; i < subset->line_count; i++) {
+        const Rule *rule = &subset->lines[i].line->rule;
+        if (rule->condition && (rule->operations & OPERATIONS_ROW) != OPERATIONS_ROW)
+            return false;
+    }
+    return true;
+}
+
+bool table_plan_outline(const RuleSet *rules, const char *database, const Table *table, TablePlan **result,
+                        Error *error)
+{
+    TablePlan *plan = memory_zeroed(1, sizeof *plan);
+    plan->source = table_retain(table);
+    plan->subset = subset_new(rules, database, table, &plan->arena);
+    plan->included = plan->subset->included;
+
+    const Operation loaded = subset_load_operation(plan->subset);
+    plan->has_rows = loaded != 0;
+    plan->has_condition = plan->has_rows && subset_verdict(plan->subset, loaded, NULL) == VERDICT_SOME;
+    plan->mirrors = mirrors(plan->subset);
+    if (!plan_target(plan->included ? rules : &(RuleSet){0}, database, plan, error)) {
+        table_plan_free(plan);
+        return false;
+    }
+    *result = plan;
+    return true;
+}
+
+bool table_plan_new(const RuleSet *rules, const char *database, const Table *table, TablePlan **plan, Error *error)
+{
+    *plan = NULL;
+    if (table_plan_outline(rules, database, table, plan, error) && subset_bind((*plan)->subset, &(*plan)->arena, error))
+        return true;
+    table_plan_free(*plan);
+    *plan = NULL;
+    return false;
+}
+
+void table_plan_free(TablePlan *plan)
+{
+    if (!plan)
+        return;
+    table_release(plan->source);
+    table_release(plan->target);
+    arena_free(&plan->arena);
+    free(plan);
+}
+
+bool hint_full_identity(const Table *table, const char *afterwards, Error *error)
+{
+    Buffer statement = {0};
+    sql_format(&statement, "ALTER %s %I.%I REPLICA IDENTITY FULL;", table->kind == 'm' ? "MATERIALIZED VIEW" : "TABLE",
+               table->schema, table->name);
+    error_hint(error, "Run on the source: %s%s", buffer_text(&statement), afterwards);
+    buffer_free(&statement);
+    return false;
+}
+
+static bool is_judged(const Subset *subset, Operation operation)
+{
+    return subset_verdict(subset, operation, NULL) == VERDICT_SOME;
+}
+
+static bool passes_any(const Subset *subset, Operation operation)
+{
+    return subset_verdict(subset, operation, NULL) != VERDICT_NONE;
+}
+
+static bool check_condition_identity(const TablePlan *plan, Error *error)
+{
+    const Table *table = plan->source;
+    const Rule *rule = subset_conditional_rule(plan->subset, OPERATIONS_NEEDING_OLD_ROW);
+    for (size_t i = 0; i < table->column_count; i++)
+        if (plan->subset->used[i] && !table->columns[i].replica_key)
+            return error_set(error, ERROR_CONFIG, NULL,
+                             "%s: the condition needs column \"%s\", which is not in the replica identity of \"%s.%s\"",
+                             rule->location, table->columns[i].name, table->schema, table->name);
+
+    for (size_t i = 0; is_judged(plan->subset, OPERATION_UPDATE) && i < plan->target->column_count; i++) {
+        if (plan->columns[i].origin != ORIGIN_COLUMN)
+            continue;
+        const Column *column = &table->columns[plan->columns[i].source_index];
+        if (column->toastable && !column->replica_key)
+            return error_set(
+                error, ERROR_CONFIG, NULL,
+                "%s: a row of \"%s.%s\" that moves into the subset could lack a large value in column \"%s\"",
+                rule->location, table->schema, table->name, column->name);
+    }
+    return true;
+}
+
+bool table_plan_check_identity(const TablePlan *plan, Error *error)
+{
+    const Table *table = plan->source;
+    const Subset *subset = plan->subset;
+    if (table->identity == 'f' || table->kind == 'p')
+        return true;
+    if (plan->lost_key && (passes_any(subset, OPERATION_UPDATE) || passes_any(subset, OPERATION_DELETE))) {
+        error_set(error, ERROR_CONFIG, NULL, "cannot drop column \"%s\" of \"%s.%s\": the log finds rows by it",
+                  plan->lost_key, table->schema, table->name);
+        return hint_full_identity(table, "", error);
+    }
+    if (!is_judged(subset, OPERATION_UPDATE) && !is_judged(subset, OPERATION_DELETE))
+        return true;
+    return check_condition_identity(plan, error) || hint_full_identity(table, "", error);
+}
+
+void table_plan_add_condition(const TablePlan *plan, Buffer *sql)
+{
+    if (plan->has_condition)
+        subset_add_sql(plan->subset, subset_load_operation(plan->subset), sql);
+    else
+        buffer_add_text(sql, plan->has_rows ? "true" : "false");
+}
+
+void table_plan_add_column(const TablePlan *plan, size_t index, const LoadStamp *stamp, Buffer *sql)
+{
+    const PlannedColumn *column = &plan->columns[index];
+    if (column->origin == ORIGIN_COLUMN) {
+        sql_add_name(sql, plan->source->columns[column->source_index].name);
+        return;
+    }
+    AddedText room;
+    const Transaction load =
+        stamp ? (Transaction){.commit_time = stamp->time, .commit_scn = stamp->scn} : (Transaction){0};
+    sql_format(sql, "%L::%s", added_value(column, &load, "load", &room), plan->target->columns[index].type);
+}
+
+/* As PostgreSQL prints it: 2026-01-05 09:30:00.12+00. */
+static const char *sql_timestamp(Timestamp time, AddedText *room)
+{
+    TimestampText iso = timestamp_text(time);
+    *strchr(iso.text, 'T') = ' ';
+    int size = (int)strlen(iso.text) - 1;
+    while (iso.text[size - 1] == '0')
+        size--;
+    size -= iso.text[size - 1] == '.';
+    snprintf(room->text, sizeof room->text, "%.*s+00", size, iso.text);
+    return room->text;
+}
+
+const char *added_value(const PlannedColumn *column, const Transaction *transaction, const char *operation,
+                        AddedText *room)
+{
+    switch (column->origin) {
+    case ORIGIN_COMMIT_TIME:
+        return transaction->commit_time ? sql_timestamp(transaction->commit_time, room) : NULL;
+    case ORIGIN_SCN:
+        snprintf(room->text, sizeof room->text, "%s", scn_text(transaction->commit_scn).text);
+        return room->text;
+    case ORIGIN_XID:
+        snprintf(room->text, sizeof room->text, "%" PRIu64, transaction->xid);
+        return transaction->xid ? room->text : NULL;
+    case ORIGIN_OPERATION:
+        return operation;
+    default:
+        return column->constant;
+    }
+}

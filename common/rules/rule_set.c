@@ -1,0 +1,220 @@
+#include "common/base/log.h"
+#include "common/rules/lines.h"
+
+#include <stdlib.h>
+
+#define OWN_SCHEMA "placer"
+
+RuleSet *rule_set_new(void)
+{
+    return memory_zeroed(1, sizeof(RuleSet));
+}
+
+void rule_set_free(RuleSet *rules)
+{
+    if (!rules)
+        return;
+    name_list_free(&rules->databases);
+    free(rules->lines);
+    free(rules->transforms);
+    arena_free(&rules->arena);
+    free(rules);
+}
+
+void rule_set_add_database(RuleSet *rules, const char *database)
+{
+    name_list_add(&rules->databases, database);
+}
+
+static bool add_transform(RuleSet *rules, Scanner *scanner, Error *error)
+{
+    TransformLine line = {0};
+    if (!transform_parse(scanner, &line.transform, error))
+        return false;
+    rules->transforms =
+        memory_grow(rules->transforms, &rules->transform_capacity, rules->transform_count + 1, sizeof line);
+    rules->transforms[rules->transform_count++] = line;
+    return true;
+}
+
+static bool add_line(RuleSet *rules, RuleKind kind, Scanner scanner, Error *error)
+{
+    if (kind == RULE_TRANSFORM)
+        return add_transform(rules, &scanner, error);
+    RuleLine line = {.excludes = kind == RULE_EXCLUDE};
+    if (!rule_parse(&scanner, &line.rule, error))
+        return false;
+    rules->lines = memory_grow(rules->lines, &rules->line_capacity, rules->line_count + 1, sizeof line);
+    rules->lines[rules->line_count++] = line;
+    rules->has_includes = rules->has_includes || !line.excludes;
+    return true;
+}
+
+bool rule_set_add(RuleSet *rules, RuleKind kind, const char *text, const char *place, Error *error)
+{
+    return add_line(rules, kind, scanner_over(text, place, &rules->arena), error);
+}
+
+bool rule_set_add_setting(RuleSet *rules, RuleKind kind, const Section *section, const Setting *setting, Error *error)
+{
+    return add_line(rules, kind, scanner_over_setting(section, setting, &rules->arena), error);
+}
+
+bool rule_set_includes_database(const RuleSet *rules, const char *database)
+{
+    return !database || rules->databases.count == 0 || name_list_has(&rules->databases, database);
+}
+
+/* With no particular transaction in mind, a tagged include counts and a tagged exclude does not. */
+bool rule_applies(const RuleLine *line, Operation operation, const char *tag)
+{
+    if (!(line->rule.operations & operation))
+        return false;
+    if (!line->rule.tag)
+        return true;
+    return tag ? *tag && glob_matches_name(line->rule.tag, tag) : !line->excludes;
+}
+
+typedef struct {
+    const char *database;
+    const Table *table;
+    const Table *owner; /* of a sequence; else NULL */
+    const char *tag;
+} Subject;
+
+typedef bool LineTest(const RuleLine *line, const Subject *subject);
+
+/* Conditions are about rows, so here an exclude that has one rules nothing out. */
+static bool decide(const RuleSet *rules, const Subject *subject, Operation operation, LineTest *matches)
+{
+    if (!rule_set_includes_database(rules, subject->database) || strcmp(subject->table->schema, OWN_SCHEMA) == 0)
+        return false;
+    bool included = !rules->has_includes;
+    for (size_t i = 0; i < rules->line_count; i++) {
+        const RuleLine *line = &rules->lines[i];
+        if (!rule_applies(line, operation, subject->tag) || !matches(line, subject))
+            continue;
+        if (line->excludes && !line->rule.condition)
+            return false;
+        included = included || !line->excludes;
+    }
+    return included;
+}
+
+static bool matches_table(const RuleLine *line, const Subject *subject)
+{
+    return pattern_matches(&line->rule.pattern, subject->database, subject->table) ||
+           (subject->owner && pattern_matches(&line->rule.pattern, subject->database, subject->owner));
+}
+
+static bool decide_any(const RuleSet *rules, const Subject *subject, OperationSet operations)
+{
+    for (OperationSet operation = 1; operation <= operations; operation <<= 1)
+        if ((operations & operation) && decide(rules, subject, (Operation)operation, matches_table))
+            return true;
+    return false;
+}
+
+bool rule_set_passes(const RuleSet *rules, const char *database, const Table *table, Operation operation,
+                     const char *tag)
+{
+    return decide(rules, &(Subject){.database = database, .table = table, .tag = tag}, operation, matches_table);
+}
+
+bool rule_set_includes_table(const RuleSet *rules, const char *database, const Table *table)
+{
+    rule_set_note_table(rules, database, table);
+    return decide_any(rules, &(Subject){.database = database, .table = table}, OPERATIONS_DML | OPERATION_DDL);
+}
+
+bool rule_set_includes_name(const RuleSet *rules, const char *database, TableName name)
+{
+    return rule_set_includes_table(rules, database, &(Table){.schema = name.schema, .name = name.name});
+}
+
+bool rule_set_includes_sequence(const RuleSet *rules, const char *database, TableName name, const TableName *owner)
+{
+    const Table sequence = {.schema = name.schema, .name = name.name};
+    const Table table = owner ? (Table){.schema = owner->schema, .name = owner->name} : sequence;
+    rule_set_note_table(rules, database, &sequence);
+    return decide_any(rules, &(Subject){.database = database, .table = &sequence, .owner = &table},
+                      OPERATIONS_DML | OPERATION_DDL);
+}
+
+/* Any included table of the database may need it, whatever its schema; only an exclude can name it. */
+static bool matches_schema_object(const RuleLine *line, const Subject *subject)
+{
+    return line->excludes ? matches_table(line, subject)
+                          : pattern_matches_database(&line->rule.pattern, subject->database);
+}
+
+bool rule_set_passes_schema_object(const RuleSet *rules, const char *database, TableName name, const char *tag)
+{
+    const Table object = {.schema = name.schema, .name = name.name};
+    return decide(rules, &(Subject){.database = database, .table = &object, .tag = tag}, OPERATION_DDL,
+                  matches_schema_object);
+}
+
+/* A rule about some tables says nothing of messages, unless it names them. */
+static bool matches_message(const RuleLine *line, const Subject *subject)
+{
+    const Pattern *pattern = &line->rule.pattern;
+    return (line->rule.names_operations || strcmp(pattern->schema, "*") == 0) &&
+           pattern_matches_message(pattern, subject->database, subject->table->name);
+}
+
+bool rule_set_passes_message(const RuleSet *rules, const char *database, const char *prefix, const char *tag)
+{
+    const Table message = {.schema = "", .name = prefix};
+    return decide(rules, &(Subject){.database = database, .table = &message, .tag = tag}, OPERATION_MESSAGE,
+                  matches_message);
+}
+
+static bool transform_finds_its_subject(const Transform *transform, const char *database, const Table *table)
+{
+    if (!pattern_matches(&transform->pattern, database, table))
+        return false;
+    if (transform->kind != TRANSFORM_RENAME_COLUMN && transform->kind != TRANSFORM_DROP_COLUMN)
+        return true;
+    for (size_t i = 0; i < table->column_count; i++)
+        if (glob_matches_name(transform->column, table->columns[i].name))
+            return true;
+    return false;
+}
+
+void rule_set_note_table(const RuleSet *rules, const char *database, const Table *table)
+{
+    if (!rule_set_includes_database(rules, database))
+        return;
+    for (RuleLine *line = rules->lines; line && line < rules->lines + rules->line_count; line++)
+        line->matched = line->matched || pattern_matches(&line->rule.pattern, database, table);
+    for (TransformLine *line = rules->transforms; line && line < rules->transforms + rules->transform_count; line++)
+        line->matched = line->matched || transform_finds_its_subject(&line->transform, database, table);
+}
+
+static void warn_unmatched(const char *location, const Pattern *pattern, const char *what, json_t *warnings)
+{
+    Error warning;
+    error_set(&warning, ERROR_CONFIG, "Check the spelling. A name with capitals needs double quotes.",
+              "%s: \"%s\" matches no %s", location, pattern->text, what);
+    log_warning("%s", warning.message);
+    if (warnings)
+        json_array_append_new(warnings,
+                              json_pack("{s:o, s:s}", "message", tree_string(warning.message), "hint", warning.hint));
+}
+
+void rule_set_warn_unmatched(const RuleSet *rules, json_t *warnings)
+{
+    for (size_t i = 0; i < rules->line_count; i++) {
+        const Rule *rule = &rules->lines[i].rule;
+        if (!rules->lines[i].matched && rule->operations != OPERATION_MESSAGE)
+            warn_unmatched(rule->location, &rule->pattern, "table", warnings);
+    }
+    for (size_t i = 0; i < rules->transform_count; i++) {
+        const Transform *transform = &rules->transforms[i].transform;
+        const bool names_column =
+            transform->kind == TRANSFORM_RENAME_COLUMN || transform->kind == TRANSFORM_DROP_COLUMN;
+        if (!rules->transforms[i].matched)
+            warn_unmatched(transform->location, &transform->pattern, names_column ? "column" : "table", warnings);
+    }
+}
