@@ -1,6 +1,9 @@
 # `make` builds both programs. README.md lists the other targets; each file in mk/ holds one group of them.
 BUILD ?= build
 CFLAGS ?= -O2 -g
+JOBS ?= $(shell nproc)
+# Debian's own, which sees Debian's packages.
+PYTHON ?= /usr/bin/python3
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla -Wundef -Wwrite-strings
 # CI passes WERROR=1. A newer compiler's new warning should not stop a user's build.
 ifdef WERROR

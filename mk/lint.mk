@@ -1,0 +1,25 @@
+C_FILES = $(sort $(shell find $(SOURCE_FOLDERS) tests -name '*.[ch]'))
+SCRIPT_FOLDERS = $(wildcard .ci tools appliance debian tests)
+SHELL_FILES = $(shell grep -rlE '^\#!/bin/(ba)?sh' $(SCRIPT_FOLDERS))
+TYPED_PYTHON = tests/harness
+# `make tidy FILES="a.c b.c"` checks only those.
+FILES = $(C_FILES)
+# The analyzer's default depth takes ten times as long.
+ANALYZER_LIMIT := -Xclang -analyzer-config -Xclang max-nodes=10000
+
+.PHONY: lint format tidy
+lint:
+	@tools/install-packages build test lint
+	clang-format --dry-run -Werror $(C_FILES)
+	tools/check-includes
+	shellcheck $(SHELL_FILES)
+	$(PYTHON) -m flake8 $(SCRIPT_FOLDERS)
+	$(PYTHON) -m mypy --cache-dir=$(BUILD)/mypy --ignore-missing-imports --disallow-untyped-defs $(TYPED_PYTHON)
+	@$(MAKE) --no-print-directory tidy
+
+tidy:
+	@printf '%s\n' $(filter %.c,$(FILES)) | xargs -P $(JOBS) -n 8 sh -c \
+		'clang-tidy --quiet "$$@" -- $(LANGUAGE) $(ANALYZER_LIMIT) -fno-caret-diagnostics' clang-tidy
+
+format:
+	clang-format -i $(C_FILES)
