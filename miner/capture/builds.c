@@ -1,0 +1,71 @@
+#include "miner/capture/builds.h"
+
+#include "common/home/source.h"
+
+#include <stdlib.h>
+
+/* A build on a timeline newer than the followed one waits for that timeline's history. */
+static bool is_abandoned(const History *history, const StoredBuild *build)
+{
+    if (!history || history->count == 0 || build->timeline > history_timeline(history))
+        return false;
+    const TimelineSpan *span = history_span(history, build->timeline);
+    return !span || build->end_scn > span->end;
+}
+
+BuildUse build_use(const CommitPoint *point, const History *history, const StoredBuild *build)
+{
+    const json_t *captured = point_database(point, build->database);
+    if (captured &&
+        (tree_int(captured, "oid") == build->database_oid || build->start_scn <= tree_scn(captured, "build_scn")))
+        return BUILD_SPARE;
+    if (build->start_scn <= tree_scn(json_object_get(point->facts, "dropped"), build->database))
+        return BUILD_SPARE;
+    if (point->scn == 0)
+        return build->start_scn > point->queue.last_commit ? BUILD_PENDING : BUILD_MISSED;
+    return build->start_scn < point->scn || is_abandoned(history, build) ? BUILD_MISSED : BUILD_PENDING;
+}
+
+bool builds_of_home(const char *home, const CommitPoint *point, StoredBuild **builds, size_t *count, Error *error)
+{
+    *builds = NULL;
+    *count = 0;
+    uint64_t system_id = point->identity.system_id;
+    if (system_id == 0) {
+        json_t *source;
+        if (!source_load(home, &source, error))
+            return false;
+        system_id = tree_u64(source, "system_id");
+        json_decref(source);
+    }
+    return system_id == 0 || build_store_list(home, system_id, builds, count, error);
+}
+
+bool build_next(const char *home, const CommitPoint *point, const History *history, StoredBuild *next, Error *error)
+{
+    StoredBuild *builds;
+    size_t count;
+    if (!builds_of_home(home, point, &builds, &count, error))
+        return false;
+    *next = (StoredBuild){0};
+    for (size_t at = 0; at < count && next->start_scn == 0; at++) {
+        if (build_use(point, history, &builds[at]) == BUILD_PENDING)
+            *next = builds[at];
+    }
+    free(builds);
+    return true;
+}
+
+bool build_start(const char *home, const StoredBuild *build, Dictionary *dictionary, Miner *miner, Error *error)
+{
+    const Path folder = build_store_path(home, build);
+    const MinerBuild loaded = {
+        .database_oid = build->database_oid,
+        .database = build->database,
+        .timeline = build->timeline,
+        .start = build->start_scn,
+        .end = build->end_scn,
+        .fence_xid = build->fence_xid,
+    };
+    return dictionary_load_build(dictionary, folder.text, error) && miner_add_database(miner, &loaded, error);
+}

@@ -1,0 +1,118 @@
+#include "miner/capture/rewind.h"
+
+#include "common/io/copy.h"
+
+#include <stdlib.h>
+
+static Path decided_folder(const char *home)
+{
+    return path_format("%s/rewind", home);
+}
+
+static bool plan_from(const char *home, const CommitPoint *point, RewindPlan *plan, Error *error)
+{
+    const Fork *fork = &plan->fork;
+    if (!fork_find(home, point, &plan->fork, error))
+        return false;
+    plan->last_commit = point->queue.last_commit;
+    if (fork->scn == 0 || (point->scn <= fork->scn && plan->last_commit < fork->scn))
+        return error_set(error, ERROR_FAILED,
+                         "If there was a failover, let the shipper send the new timeline's history first.",
+                         "there is nothing to rewind: capture has not passed a fork of its timeline");
+    RestartPoint restart;
+    if (!fork_check_builds(point, fork, error) || !restart_point_before(home, fork->scn, &restart, error))
+        return false;
+    plan->restart = restart.scn;
+    return restart.scn != 0 ||
+           error_set(error, ERROR_FAILED,
+                     "Restore a backup of the home from before the fork. Or start again: `placer capture drop "
+                     "DATABASE`, `placer-ship build`, then `placer instantiate NAME --reload`.",
+                     "cannot rewind to the fork at %s: every restart point before it has been purged",
+                     scn_text(fork->scn).text);
+}
+
+bool rewind_plan(const char *home, RewindPlan *plan, Error *error)
+{
+    CommitPoint point = {0};
+    const bool done =
+        rewind_finish(home, error) && point_load(home, &point, error) && plan_from(home, &point, plan, error);
+    point_free(&point);
+    return done;
+}
+
+/* The queue is cut at the restart point, or at the start of the file with the fork in it if that is later. */
+static bool choose_queue_end(const char *home, Scn fork, QueueEnd *end, Error *error)
+{
+    QueueFile *files;
+    size_t count;
+    if (!queue_list(home, &files, &count, error))
+        return false;
+    Scn after = count > 0 && files[0].after >= fork ? fork - 1 : 0;
+    for (size_t at = 0; at < count && files[at].after < fork; at++)
+        after = files[at].after;
+    free(files);
+    if (after > end->file)
+        *end = (QueueEnd){.file = after, .through = after + 1, .last_commit = after};
+    return true;
+}
+
+/* What the operator has decided since the restart point still stands. */
+static void carry_decisions(const json_t *now, json_t *then)
+{
+    static const char *const keys[] = {"dropped", "restored", "first_scn"};
+    for (size_t at = 0; at < LENGTH_OF(keys); at++) {
+        json_t *value = json_object_get(now, keys[at]);
+        if (value)
+            json_object_set(then, keys[at], value);
+    }
+}
+
+static bool prepare(const char *home, const char *draft, const CommitPoint *now, const RewindPlan *plan, Error *error)
+{
+    Dictionary *dictionary = NULL;
+    CommitPoint then = {0};
+    const Path saved = restart_point_path(home, plan->restart), spill = state_spill_folder(draft);
+    /* Spill files are copied, since capture cuts them back and writes on, and a backup may hold links to them. */
+    bool done = folder_remove(draft, error) && folder_create(spill.text, error) &&
+                copy_tree(state_spill_folder(saved.text).text, spill.text, COPY_CONTENTS, error) &&
+                dictionary_copy(state_dictionary_folder(saved.text).text, state_dictionary_folder(draft).text, error) &&
+                dictionary_open(state_dictionary_folder(draft).text, &dictionary, error) &&
+                point_of_dictionary(dictionary, &then, error) &&
+                choose_queue_end(home, plan->fork.scn, &then.queue, error);
+    if (done) {
+        then.timeline = plan->fork.new_timeline;
+        carry_decisions(now->facts, then.facts);
+        done = point_commit(&then, dictionary, error) && folder_sync(draft, error);
+    }
+    point_free(&then);
+    dictionary_close(dictionary);
+    return done;
+}
+
+bool rewind_perform(const char *home, const RewindPlan *plan, Error *error)
+{
+    const Path draft = path_format("%s/rewind.draft", home);
+    CommitPoint now;
+    const bool done = point_load(home, &now, error) && prepare(home, draft.text, &now, plan, error) &&
+                      fork_record(home, &now, &plan->fork, error) &&
+                      restart_point_remove_after(home, plan->restart, error) &&
+                      file_rename(draft.text, decided_folder(home).text, error) && rewind_finish(home, error);
+    point_free(&now);
+    return done;
+}
+
+static bool move_into_place(Path (*part)(const char *folder), const char *home, Error *error)
+{
+    const Path new = part(decided_folder(home).text), old = part(home);
+    return !path_exists(new.text) || (folder_remove(old.text, error) && file_rename(new.text, old.text, error) &&
+                                      folder_sync(decided_folder(home).text, error));
+}
+
+bool rewind_finish(const char *home, Error *error)
+{
+    const Path decided = decided_folder(home);
+    if (!path_exists(decided.text))
+        return true;
+    return move_into_place(state_spill_folder, home, error) && move_into_place(state_dictionary_folder, home, error) &&
+           folder_remove(decided.text, error) && folder_sync(home, error);
+}

@@ -1,0 +1,191 @@
+#include "miner/capture/worker.h"
+
+#include "common/base/log.h"
+#include "common/base/signals.h"
+#include "miner/capture/builds.h"
+#include "miner/capture/reporter.h"
+#include "miner/capture/rewind.h"
+#include "miner/capture/turn.h"
+#include "miner/receive/log_store.h"
+
+#include <errno.h>
+
+enum {
+    CHECKPOINT_INTERVAL_MS = 1000,
+    HOLD_POLL_MS = 50,
+    IDLE_MS = 5000,
+};
+
+/* A rewind mines no more than this again. */
+#define RESTART_POINT_LOG_BYTES (UINT64_C(16) << 30)
+
+typedef struct {
+    const WorkerOptions *options;
+    const char *home;
+    Watch *watch;
+    Reporter reporter;
+    RestartPoint restart_point; /* the newest */
+    Step step;                  /* the last */
+    Scn fault;
+    bool finished;
+} Worker;
+
+/* The first is taken before anything is mined, so that a rewind can always go back to the build. */
+static bool restart_point_is_due(const Worker *worker, Scn position)
+{
+    const RestartPoint *newest = &worker->restart_point;
+    if (position <= newest->scn)
+        return false;
+    return newest->scn == 0 || position - newest->scn >= RESTART_POINT_LOG_BYTES ||
+           (clock_now() - newest->time) / 1000 >= worker->options->restart_interval_ms;
+}
+
+static int64_t wait_ms(const Worker *worker, const Capture *capture)
+{
+    if (worker->step.kind == STEP_HELD)
+        return HOLD_POLL_MS;
+    const bool owes = capture_is_ahead(capture) || reporter_is_behind(&worker->reporter);
+    return owes || worker->step.kind == STEP_WAITING ? CHECKPOINT_INTERVAL_MS / 2 : IDLE_MS;
+}
+
+static bool should_let_go(const Worker *worker, const Capture *capture)
+{
+    const StepKind kind = worker->step.kind;
+    return stop_requested() || kind == STEP_STRANDED || turn_is_wanted(worker->home) ||
+           (worker->options->once && (kind == STEP_IDLE || kind == STEP_WAITING)) ||
+           restart_point_is_due(worker, capture_point(capture)->scn);
+}
+
+static bool mine_until_interrupted(Worker *worker, Capture *capture, Error *error)
+{
+    for (int64_t checkpoint_ms = clock_ms();;) {
+        const bool starting = !capture_miner(capture);
+        if (!capture_step(capture, SCN_MAX, &worker->step, error)) {
+            worker->fault = capture_fault(capture);
+            return false;
+        }
+        if (starting && capture_miner(capture))
+            worker->restart_point = (RestartPoint){0};
+        const bool ending = should_let_go(worker, capture);
+        if (capture_is_ahead(capture) && (ending || clock_ms() - checkpoint_ms >= CHECKPOINT_INTERVAL_MS)) {
+            if (!capture_checkpoint(capture, error))
+                return false;
+            checkpoint_ms = clock_ms();
+        }
+        reporter_update(&worker->reporter, capture, &worker->step, ending);
+        if (ending)
+            return true;
+        if (worker->step.kind != STEP_MORE)
+            watch_wait(worker->watch, wait_ms(worker, capture));
+    }
+}
+
+/* A failure undoes all since the last checkpoint. What came before the bad record is good, and is owed to consumers. */
+static bool mine_up_to_fault(Worker *worker, Error *error)
+{
+    Capture *capture;
+    if (!capture_open(&worker->options->capture, &capture, error))
+        return false;
+    Step step = {.kind = STEP_MORE};
+    bool done = true;
+    while (done && step.kind == STEP_MORE && !stop_requested())
+        done = capture_step(capture, worker->fault, &step, error);
+    done = done && (!capture_is_ahead(capture) || capture_checkpoint(capture, error));
+    capture_close(capture);
+    return done;
+}
+
+/* With nothing of it delivered, what was mined past a fork can be taken back unasked. */
+static bool resolve_stranding(Worker *worker, Error *error)
+{
+    RewindPlan plan;
+    Error obstacle;
+    const bool planned = rewind_plan(worker->home, &plan, &obstacle);
+    if (planned && plan.last_commit < plan.fork.scn) {
+        log_info("timeline %u forks at %s, before capture's position: mining again from %s", plan.fork.new_timeline,
+                 scn_text(plan.fork.scn).text, scn_text(plan.restart).text);
+        return rewind_perform(worker->home, &plan, error);
+    }
+    *error = planned ? worker->step.problem : obstacle;
+    return false;
+}
+
+static bool conclude(Worker *worker, Scn position, Error *error)
+{
+    const StepKind kind = worker->step.kind;
+    if (kind == STEP_STRANDED)
+        return resolve_stranding(worker, error);
+    if (restart_point_is_due(worker, position) && !restart_point_take(worker->home, error))
+        return false;
+    worker->finished = worker->options->once && kind == STEP_IDLE;
+    if (!worker->options->once || kind != STEP_WAITING)
+        return true;
+    *error = worker->step.problem;
+    return false;
+}
+
+static bool use_turn(Worker *worker, Error *error)
+{
+    Capture *capture;
+    if (!restart_point_before(worker->home, SCN_MAX, &worker->restart_point, error) ||
+        !capture_open(&worker->options->capture, &capture, error))
+        return false;
+    worker->step.kind = STEP_MORE;
+    const bool mined =
+        restart_point_is_due(worker, capture_point(capture)->scn) || mine_until_interrupted(worker, capture, error);
+    const Scn position = capture_point(capture)->scn;
+    capture_close(capture);
+    if (mined)
+        return conclude(worker, position, error);
+    Error second;
+    if (worker->fault != 0 && !mine_up_to_fault(worker, &second))
+        log_warning("%s", second.message);
+    return false;
+}
+
+/* A home that is fed by propagation has no dictionary, and must not be given one. */
+static bool has_work(const char *home, bool *work, Error *error)
+{
+    StoredBuild build;
+    CommitPoint point = {0};
+    RestartPoint newest;
+    const bool done = restart_point_before(home, SCN_MAX, &newest, error) && rewind_finish(home, error) &&
+                      point_load(home, &point, error) && build_next(home, &point, NULL, &build, error);
+    *work = done && (point.identity.system_id != 0 || newest.scn != 0 || build.start_scn != 0);
+    point_free(&point);
+    return done;
+}
+
+static bool work_or_wait(Worker *worker, Error *error)
+{
+    Turn turn;
+    bool taken, work = false;
+    if (!turn_try(worker->home, &turn, &taken, error))
+        return false;
+    const bool paused = capture_is_paused(worker->home);
+    const bool done = !taken || paused || (has_work(worker->home, &work, error) && (!work || use_turn(worker, error)));
+    turn_release(&turn);
+    if (!done || work)
+        return done;
+    if (taken)
+        reporter_rest(&worker->reporter, paused);
+    worker->finished = taken && worker->options->once;
+    if (!worker->finished)
+        watch_wait(worker->watch, taken ? IDLE_MS : HOLD_POLL_MS);
+    return true;
+}
+
+bool capture_work(const WorkerOptions *options, Error *error)
+{
+    const char *home = options->capture.home;
+    Worker worker = {.options = options, .home = home, .watch = watch_new(), .reporter = {.home = home}};
+    watch_add(worker.watch, home);
+    watch_add(worker.watch, log_store_folder(home).text);
+    watch_add(worker.watch, build_store_folder(home).text);
+    turn_watch(home, worker.watch);
+    bool done = true;
+    while (done && !worker.finished && !stop_requested())
+        done = work_or_wait(&worker, error);
+    watch_free(worker.watch);
+    return done || (stop_requested() && (error->system_code == ECANCELED || error->system_code == EWOULDBLOCK));
+}

@@ -1,0 +1,139 @@
+#include "miner/retention/positions.h"
+
+#include "common/home/consumer.h"
+#include "common/home/source.h"
+#include "miner/capture/fork.h"
+#include "miner/capture/outlook.h"
+#include "miner/capture/restart_point.h"
+#include "miner/retention/backup_record.h"
+
+#include <stdio.h>
+
+static void lower(RetentionLimit *limit, Scn scn, const char *format, ...) PRINTF_LIKE(3, 4);
+
+static void lower(RetentionLimit *limit, Scn scn, const char *format, ...)
+{
+    if (scn >= limit->scn)
+        return;
+    limit->scn = scn;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(limit->reason, sizeof limit->reason, format, arguments);
+    va_end(arguments);
+}
+
+static void lower_all(RetentionPositions *positions, const RetentionLimit *limit)
+{
+    for (RetentionPolicy policy = 0; policy < POLICY_COUNT; policy++)
+        lower(&positions->limits[policy], limit->scn, "%s", limit->reason);
+}
+
+/* With every database dropped, only what a new build may need is held. */
+static bool hold_for_next_build(const char *home, const Outlook *outlook, RetentionLimit *limit, Error *error)
+{
+    uint32_t timeline;
+    Scn received;
+    if (!log_store_end(home, outlook->identity.segment_size, &timeline, &received, error))
+        return false;
+    const Scn through = outlook->point.queue.through;
+    lower(limit, received > through ? received : through, "the home, which waits for a dictionary build");
+    return true;
+}
+
+/* Past a fork, capture has to go back to a restart point and mine on from there. */
+static bool hold_for_fork(const char *home, const Outlook *outlook, RetentionLimit *limit, Error *error)
+{
+    Fork fork;
+    RestartPoint restart;
+    if (outlook->history.count == 0 || outlook->survey.newest_history <= outlook->timeline)
+        return true;
+    if (!fork_find(home, &outlook->point, &fork, error) || !restart_point_before(home, fork.scn, &restart, error))
+        return false;
+    if (fork.scn != 0)
+        lower(limit, fork.scn < outlook->required ? restart.scn : fork.scn,
+              "capture, which has yet to follow the fork at %s to timeline %u", scn_text(fork.scn).text,
+              fork.new_timeline);
+    return true;
+}
+
+static bool hold_for_backup(const char *home, uint64_t system_id, RetentionLimit *limit, Error *error)
+{
+    BackupRecord backup;
+    if (!backup_record_load(home, &backup, error))
+        return false;
+    lower(limit, backup_record_hold(&backup, system_id),
+          "the home's backup of %.19sZ, which a restore would mine on from", timestamp_text(backup.time).text);
+    return true;
+}
+
+static bool hold_for_consumers(const char *home, const CommitPoint *point, RetentionLimit *limit, Error *error)
+{
+    NameList names;
+    bool done = consumer_list(home, &names, error);
+    for (size_t at = 0; done && at < names.count; at++) {
+        Consumer consumer;
+        done = consumer_load(home, names.names[at], &consumer, error);
+        const Scn released = consumer.released.scn;
+        if (done && consumer.exists && !consumer.ended && !consumer.lost && released < point->queue.last_commit)
+            lower(limit, released, "%s \"%s\", which has finished the commits up to %s", consumer.kind, names.names[at],
+                  scn_text(released).text);
+        consumer_free(&consumer);
+    }
+    name_list_free(&names);
+    return done;
+}
+
+static void hold_for_capture(const Outlook *outlook, RetentionPositions *positions)
+{
+    const Scn required = outlook->required, whole_to = outlook->survey.whole_to;
+    lower(&positions->limits[POLICY_SHIPPED], whole_to, "the mining host, which has every log up to %s",
+          scn_text(whole_to).text);
+    for (RetentionPolicy policy = POLICY_MINED; policy < POLICY_COUNT; policy++)
+        lower(&positions->limits[policy], required, "capture, which has %s %s",
+              outlook->point.scn != 0 ? "mined up to" : "yet to start at", scn_text(required).text);
+}
+
+static bool take_identity(const char *home, const Outlook *outlook, RetentionPositions *positions, Error *error)
+{
+    json_t *source;
+    if (!source_load(home, &source, error))
+        return false;
+    positions->system_id = tree_u64(source, "system_id");
+    positions->segment_size = (uint32_t)tree_int(source, "segment_size");
+    positions->timeline = outlook->timeline;
+    positions->required = outlook->required;
+    json_decref(source);
+    return true;
+}
+
+static bool work_out(const char *home, const Outlook *outlook, Scn announced, RetentionPositions *positions,
+                     Error *error)
+{
+    RetentionLimit common = {.scn = SCN_MAX};
+    if (!take_identity(home, outlook, positions, error))
+        return false;
+    if (positions->system_id == 0 || positions->system_id != outlook->identity.system_id)
+        lower(&common, 0, "the home, which waits for a dictionary build");
+    else if (outlook->required != 0)
+        hold_for_capture(outlook, positions);
+    else if (!hold_for_next_build(home, outlook, &common, error))
+        return false;
+    lower(&common, announced, "a dictionary build that is under way");
+    if (!hold_for_fork(home, outlook, &common, error) || !hold_for_backup(home, positions->system_id, &common, error))
+        return false;
+    lower_all(positions, &common);
+    return hold_for_consumers(home, &outlook->point, &positions->limits[POLICY_APPLIED], error);
+}
+
+bool retention_positions(const char *home, RetentionPositions *positions, Error *error)
+{
+    *positions = (RetentionPositions){0};
+    for (RetentionPolicy policy = 0; policy < POLICY_COUNT; policy++)
+        positions->limits[policy].scn = SCN_MAX;
+    /* Asked first, so that a build that is being stored is seen as one or the other. */
+    const Scn announced = build_store_hold(home);
+    Outlook outlook;
+    const bool done = outlook_take(home, &outlook, error) && work_out(home, &outlook, announced, positions, error);
+    outlook_free(&outlook);
+    return done;
+}
