@@ -36,7 +36,8 @@ static const BuiltIn BUILT_IN[] = {
     {29, 4, ASCII(output_uint4)},                /* cid */
     {30, VARIABLE, ASCII(output_number_vector)}, /* oidvector */
     {114, VARIABLE, ENCODED(output_text)},       /* json */
-    {194, VARIABLE, ENCODED(output_text)},       /* pg_node_tree */
+    {142, VARIABLE, ENCODED(output_xml)},
+    {194, VARIABLE, ENCODED(output_text)}, /* pg_node_tree */
     {600, 16, ASCII(output_point)},
     {601, 32, ASCII(output_lseg)},
     {602, VARIABLE, ASCII(output_path)},
@@ -71,9 +72,12 @@ static const BuiltIn BUILT_IN[] = {
     {2950, 16, ASCII(output_uuid)},
     {2970, VARIABLE, ASCII(output_snapshot)}, /* txid_snapshot */
     {3220, 8, ASCII(output_lsn)},
+    {3614, VARIABLE, ENCODED(output_tsvector)},
+    {3615, VARIABLE, ENCODED(output_tsquery)},
     {3734, 4, ENCODED(output_regconfig)},
     {3769, 4, ENCODED(output_regdictionary)},
     {3802, VARIABLE, ENCODED(output_jsonb)},
+    {4072, VARIABLE, ENCODED(output_jsonpath)},
     {4089, 4, ENCODED(output_regnamespace)},
     {4096, 4, ENCODED(output_regrole)},
     {4191, 4, ENCODED(output_regcollation)},
@@ -89,7 +93,12 @@ static const struct {
     const char *name;
     Codec codec;
 } EXTENSIONS[] = {
-    {"citext", ENCODED(output_text)},
+    {"citext", ENCODED(output_text)},           {"cube", ASCII(output_cube)},
+    {"geography", {output_postgis, true, ':'}}, {"geometry", {output_postgis, true, ':'}},
+    {"halfvec", ASCII(output_halfvec)},         {"hstore", ENCODED(output_hstore)},
+    {"lquery", ENCODED(output_lquery)},         {"ltree", ENCODED(output_ltree)},
+    {"ltxtquery", ENCODED(output_ltxtquery)},   {"sparsevec", ASCII(output_sparsevec)},
+    {"vector", ASCII(output_vector)},
 };
 
 static bool output_nothing(const Input *input, Buffer *out)
