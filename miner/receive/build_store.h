@@ -5,8 +5,8 @@
  * else until `capture replace-source` takes them up. */
 #pragma once
 
-#include "common/io/file.h"
-#include "common/json/tree.h"
+#include "common/build/manifest.h"
+#include "miner/receive/workspace.h"
 
 typedef struct {
     char name[64]; /* of its folder */
@@ -17,6 +17,7 @@ typedef struct {
     uint64_t fence_xid;
     uint32_t database_oid;
     char database[256];
+    uint32_t encoding;
     uint32_t segment_size;
     int server_version;
 } StoredBuild;
@@ -35,3 +36,10 @@ MUST_CHECK bool build_store_record(const char *home, const StoredBuild *build, E
  * never passes a build unaware. On a standby it starts at the last restartpoint, which may have been mined already.
  * An announcement ends with its connection, which raises no event. */
 Scn build_store_hold(const char *home);
+
+/* For the receiver. The announcement lasts until build_store_withdraw(), or the end of the process. */
+MUST_CHECK bool build_store_announce(const char *home, const Workspace *workspace, Scn scn, File *announcement,
+                                     Error *error);
+void build_store_withdraw(File *announcement);
+/* Moves a folder of synced files into the store, with its manifest, and records it. */
+MUST_CHECK bool build_store_add(const char *home, const char *folder, const Manifest *manifest, Error *error);

@@ -1,6 +1,7 @@
 #include "miner/receive/log_store.h"
 
 #include "common/base/text.h"
+#include "common/home/source.h"
 #include "common/io/folder.h"
 
 #include <errno.h>
@@ -13,6 +14,18 @@ static const char *const SUFFIXES[] = {
     [LOG_PARTIAL] = ".partial",
     [LOG_DAMAGED] = ".damaged",
 };
+
+bool log_store_cluster(const char *home, Cluster *cluster, Error *error)
+{
+    json_t *source = NULL;
+    if (!source_load(home, &source, error))
+        return false;
+    *cluster = (Cluster){tree_u64(source, "system_id"), (uint32_t)tree_int(source, "segment_size")};
+    json_decref(source);
+    return cluster->system_id == 0 || segment_size_is_valid(cluster->segment_size) ||
+           error_set(error, ERROR_CORRUPT, "Restore the home from its backup.",
+                     "\"%s/source.json\" has no valid segment size", home);
+}
 
 Path log_store_folder(const char *home)
 {
@@ -116,4 +129,40 @@ bool log_store_reject(const char *home, SegmentId id, uint32_t segment_size, Err
             return false;
     }
     return true;
+}
+
+static bool is_stranger(const char *path, uint64_t system_id)
+{
+    File file = {0};
+    uint8_t bytes[SEGMENT_HEADER_SIZE];
+    SegmentHeader header;
+    Error ignored = {0};
+    const bool known = file_open(&file, path, O_RDONLY, &ignored) &&
+                       file_read_exact(&file, bytes, sizeof bytes, 0, &ignored) &&
+                       segment_header_parse(path, bytes, sizeof bytes, &header, &ignored);
+    file_close(&file);
+    return known && header.system_id != system_id;
+}
+
+bool log_store_drop_strangers(const char *home, uint64_t system_id, Error *error)
+{
+    const Path folder = log_store_folder(home);
+    NameList list = {0};
+    NameList strangers = {0};
+    bool done = folder_list(folder.text, &list, error);
+    for (size_t i = 0; done && i < list.count; i++) {
+        const Path path = path_format("%s/%s", folder.text, list.names[i]);
+        if (segment_name_leads(list.names[i]) && is_stranger(path.text, system_id))
+            name_list_add(&strangers, path.text);
+    }
+    /* Histories name no cluster. They go first, so that a second try still finds a reason to remove them. */
+    for (size_t i = 0; done && strangers.count > 0 && i < list.count; i++) {
+        if (log_name_kind(list.names[i]) == LOG_NAME_HISTORY)
+            done = file_remove(path_format("%s/%s", folder.text, list.names[i]).text, error);
+    }
+    for (size_t i = 0; done && i < strangers.count; i++)
+        done = file_remove(strangers.names[i], error);
+    name_list_free(&strangers);
+    name_list_free(&list);
+    return done && folder_sync(folder.text, error);
 }

@@ -28,6 +28,13 @@ typedef struct {
     int64_t modified; /* a Timestamp */
 } StoredLog;
 
+/* Whose logs these are. Both are 0 before the first build. */
+typedef struct {
+    uint64_t system_id;
+    uint32_t segment_size;
+} Cluster;
+
+MUST_CHECK bool log_store_cluster(const char *home, Cluster *cluster, Error *error);
 Path log_store_folder(const char *home);
 Path log_store_path(const char *home, SegmentId id, uint32_t segment_size, LogState state);
 
@@ -42,3 +49,6 @@ MUST_CHECK bool log_store_end(const char *home, uint32_t segment_size, uint32_t 
 /* Sets a segment aside, so that the shipper is asked for it again. A receiver has checked every record that lies
  * within one segment; for a bad record that spans several, reject them all. */
 MUST_CHECK bool log_store_reject(const char *home, SegmentId id, uint32_t segment_size, Error *error);
+/* Removes every segment that is not of this cluster and, if there was one, the histories. For a home that changes its
+ * cluster: call it after source.json has changed, from when on receivers refuse the old cluster's logs. */
+MUST_CHECK bool log_store_drop_strangers(const char *home, uint64_t system_id, Error *error);

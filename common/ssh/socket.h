@@ -1,0 +1,27 @@
+/* The TCP connection beneath an SSH session.
+ *
+ * It takes every packet from libssh2 whole, and keeps what the network has no room for. libssh2 hangs if the server
+ * starts a new key exchange while one of its packets is half sent; this way none ever is. */
+#pragma once
+
+#include "common/base/buffer.h"
+#include "common/ssh/address.h"
+
+#include <libssh2.h>
+#include <poll.h>
+
+typedef struct {
+    int descriptor; /* -1 when closed */
+    Buffer unsent;
+    int failure; /* the errno that ended it, or 0 */
+} SshSocket;
+
+MUST_CHECK bool ssh_socket_connect(SshSocket *socket, const SshAddress *address, Error *error);
+/* A non-blocking session whose traffic goes through the socket, which must not move; NULL if memory is short. */
+LIBSSH2_SESSION *ssh_socket_new_session(SshSocket *socket);
+/* Sends what it can of what was kept. True if nothing is left. */
+bool ssh_socket_flush(SshSocket *socket);
+struct pollfd ssh_socket_interest(const SshSocket *socket);
+/* Makes every later operation fail at once. */
+void ssh_socket_shut(SshSocket *socket);
+void ssh_socket_close(SshSocket *socket);
