@@ -1,74 +1,56 @@
 #include "common/json/print.h"
 
-#include "common/base/text.h"
+#include "common/json/escape.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
-#ifdef __SSE2__
-#include <emmintrin.h>
-#endif
+enum {
+    /* Long text is escaped in pieces, so that the room reserved for the worst case stays small. */
+    PIECE_SIZE = 16 * 1024,
+    MAX_CONTINUATION_BYTES = 3,
+};
 
-static inline bool is_plain(uint8_t byte)
+static Escaper *best_escaper;
+
+__attribute__((constructor)) static void choose_escaper(void)
 {
-    return byte >= 0x20 && byte < 0x80 && byte != '"' && byte != '\\';
+    best_escaper = escaper_at(0);
 }
 
-/* Copies the leading bytes that need no escape, and returns how many. It may write up to size bytes. */
-static inline size_t copy_plain(uint8_t *out, const uint8_t *text, size_t size)
+/* Does not split a character. */
+static size_t piece_size(const uint8_t *text)
 {
-    size_t at = 0;
-#ifdef __SSE2__
-    for (; at + 16 <= size; at += 16) {
-        const __m128i bytes = _mm_loadu_si128((const __m128i *)(text + at));
-        _mm_storeu_si128((__m128i *)(out + at), bytes);
-        const __m128i quoted =
-            _mm_or_si128(_mm_cmpeq_epi8(bytes, _mm_set1_epi8('"')), _mm_cmpeq_epi8(bytes, _mm_set1_epi8('\\')));
-        /* The comparison is signed, so it also catches every byte past ASCII. */
-        const int special = _mm_movemask_epi8(_mm_or_si128(quoted, _mm_cmplt_epi8(bytes, _mm_set1_epi8(0x20))));
-        if (special)
-            return at + (size_t)__builtin_ctz((unsigned)special);
-    }
-#endif
-    for (; at < size && is_plain(text[at]); at++)
-        out[at] = text[at];
-    return at;
-}
-
-static void add_escape(Buffer *out, uint8_t byte)
-{
-    static const char SHORT_FORMS[128] = {
-        ['"'] = '"', ['\\'] = '\\', ['\b'] = 'b', ['\f'] = 'f', ['\n'] = 'n', ['\r'] = 'r', ['\t'] = 't'};
-    if (byte < 0x80 && SHORT_FORMS[byte])
-        buffer_add(out, (const char[]){'\\', SHORT_FORMS[byte]}, 2);
-    else
-        buffer_format(out, "\\u%s%02x", byte < 0x80 ? "00" : "dc", byte);
+    for (size_t size = PIECE_SIZE; size >= PIECE_SIZE - MAX_CONTINUATION_BYTES; size--)
+        if ((text[size] & 0xC0) != 0x80)
+            return size;
+    return PIECE_SIZE;
 }
 
 static inline void add_quoted(Buffer *out, const uint8_t *text, size_t size, bool is_utf8)
 {
-    buffer_add_char(out, '"');
-    while (size > 0) {
-        const size_t plain = copy_plain(buffer_reserve(out, size), text, size);
-        out->size += plain;
-        if (plain == size)
-            break;
-        text += plain;
-        size -= plain;
-        const size_t character = is_utf8 && *text >= 0x80 ? utf8_character_size(text, size) : 0;
-        if (character)
-            buffer_add(out, text, character);
-        else
-            add_escape(out, *text);
-        text += character ? character : 1;
-        size -= character ? character : 1;
+    uint8_t *next = buffer_reserve(out, ESCAPED_ROOM(size < PIECE_SIZE ? size : PIECE_SIZE) + 2);
+    *next++ = '"';
+    while (size > PIECE_SIZE) {
+        const size_t piece = piece_size(text);
+        out->size = (size_t)(best_escaper(next, text, piece, is_utf8) - out->data);
+        next = buffer_reserve(out, ESCAPED_ROOM(PIECE_SIZE) + 1);
+        text += piece;
+        size -= piece;
     }
-    buffer_add_char(out, '"');
+    next = best_escaper(next, text, size, is_utf8);
+    *next++ = '"';
+    out->size = (size_t)(next - out->data);
 }
 
 void json_add_string(Buffer *out, const void *text, size_t size)
 {
     add_quoted(out, text, size, true);
+}
+
+void json_add_text(Buffer *out, const char *text)
+{
+    json_add_string(out, text, strlen(text));
 }
 
 void json_add_bytes(Buffer *out, const void *bytes, size_t size)
@@ -92,7 +74,7 @@ static void add_member(Buffer *out, size_t index, const char *key, const json_t 
         buffer_add_char(out, ',');
     add_break(out, inner);
     if (key) {
-        json_add_string(out, key, strlen(key));
+        json_add_text(out, key);
         buffer_add_text(out, depth < 0 ? ":" : ": ");
     }
     add_node(out, member, inner);

@@ -8,6 +8,7 @@
 
 /* With its quotes. */
 void json_add_string(Buffer *out, const void *text, size_t size);
+void json_add_text(Buffer *out, const char *text);
 /* Text in an unknown encoding: every byte past ASCII is escaped. */
 void json_add_bytes(Buffer *out, const void *bytes, size_t size);
 void json_add_tree(Buffer *out, const json_t *tree, bool indented);
