@@ -26,7 +26,8 @@ bool printer_prints_at_end(const Printer *printer);
 
 /* For formats. */
 typedef struct {
-    Buffer text; /* append here */
+    Buffer text;     /* append here */
+    size_t complete; /* how much of it is whole transactions; the Printer moves this at each COMMIT */
     int descriptor;
     const char *scratch_folder;
 } Output;
@@ -40,6 +41,19 @@ typedef struct {
     bool prints_at_end;
     void *(*open)(Output *output); /* the format's own state; output outlives it */
     bool (*add)(void *state, const Entry *entry, Error *error);
+    bool (*flush)(void *state, Error *error);  /* for a format that holds text back; may be NULL */
     bool (*finish)(void *state, Error *error); /* may be NULL */
     void (*close)(void *state);
 } Format;
+
+extern const Format FORMAT_JSON;
+extern const Format FORMAT_SUMMARY;
+extern const Format FORMAT_REDO;
+extern const Format FORMAT_UNDO;
+extern const Format FORMAT_BINARY;
+
+/* An xid as PostgreSQL's views, xmin and pg_waldump show it: without its epoch. */
+static inline uint32_t short_xid(const Transaction *transaction)
+{
+    return (uint32_t)transaction->xid;
+}

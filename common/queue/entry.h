@@ -99,6 +99,17 @@ static inline bool value_has_data(const Value *value)
     return value->state == VALUE_TEXT || value->state >= VALUE_BYTES;
 }
 
+static inline bool value_is_known(const Value *value)
+{
+    return value->state != VALUE_UNCHANGED && value->state != VALUE_ABSENT;
+}
+
+static inline bool value_equal(const Value *left, const Value *right)
+{
+    return left->state == right->state &&
+           (!value_has_data(left) || (left->size == right->size && memcmp(left->data, right->data, left->size) == 0));
+}
+
 /* "insert", "ddl" and so on. */
 const char *entry_kind_name(EntryKind kind);
 /* ERROR_UNSUPPORTED naming the table, column and type of a VALUE_UNDECODED. Returns false. */

@@ -18,11 +18,6 @@ static Value *room_part(RowRoom *room, const TablePlan *plan, RoomPart part)
     return room->values + stride * part;
 }
 
-static bool is_known(const Value *value)
-{
-    return value->state != VALUE_UNCHANGED && value->state != VALUE_ABSENT;
-}
-
 static bool refuse_unknown(const TablePlan *plan, const Entry *entry, size_t column, Error *error)
 {
     const Rule *rule = subset_conditional_rule(plan->subset, OPERATIONS_ROW);
@@ -39,8 +34,8 @@ static const Value *whole_new_row(const TablePlan *plan, const Entry *entry, Row
         return entry->new_row;
     Value *row = room_part(room, plan, PART_WHOLE_NEW);
     for (size_t i = 0; i < plan->source->column_count; i++)
-        row[i] = entry->new_row[i].state == VALUE_UNCHANGED && is_known(&entry->old_row[i]) ? entry->old_row[i]
-                                                                                            : entry->new_row[i];
+        row[i] = entry->new_row[i].state == VALUE_UNCHANGED && value_is_known(&entry->old_row[i]) ? entry->old_row[i]
+                                                                                                  : entry->new_row[i];
     return row;
 }
 
@@ -57,7 +52,7 @@ static bool judge_row(const Judgement *judgement, const Value *row, bool only_ke
     const TablePlan *plan = judgement->plan;
     for (size_t i = 0; i < plan->source->column_count; i++)
         if (plan->subset->used[i] &&
-            (!row || !is_known(&row[i]) || (only_key && !plan->source->columns[i].replica_key)))
+            (!row || !value_is_known(&row[i]) || (only_key && !plan->source->columns[i].replica_key)))
             return refuse_unknown(plan, judgement->entry, i, error);
     return subset_holds(plan->subset, judgement->operation, judgement->tag, row, holds, error);
 }
@@ -65,7 +60,7 @@ static bool judge_row(const Judgement *judgement, const Value *row, bool only_ke
 static bool check_whole(const TablePlan *plan, const Entry *entry, const Value *row, Error *error)
 {
     for (size_t i = 0; i < plan->target->column_count; i++)
-        if (plan->columns[i].origin == ORIGIN_COLUMN && !is_known(&row[plan->columns[i].source_index]))
+        if (plan->columns[i].origin == ORIGIN_COLUMN && !value_is_known(&row[plan->columns[i].source_index]))
             return refuse_unknown(plan, entry, plan->columns[i].source_index, error);
     return true;
 }

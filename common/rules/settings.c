@@ -55,6 +55,7 @@ bool rule_set_from_arguments(const Arguments *arguments, RuleSet **rules, Error 
     for (size_t i = 0; (database = arguments_value_at(arguments, "database", i)); i++)
         rule_set_add_database(*rules, database);
     return keep_if(add_option(*rules, RULE_INCLUDE, "--include", arguments, error) &&
-                       add_option(*rules, RULE_EXCLUDE, "--exclude", arguments, error),
+                       add_option(*rules, RULE_EXCLUDE, "--exclude", arguments, error) &&
+                       add_option(*rules, RULE_TRANSFORM, "--transform", arguments, error),
                    rules);
 }

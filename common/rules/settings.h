@@ -21,11 +21,13 @@
 #define OPTION_INCLUDE {.name = "include", .value = "RULE", .repeatable = true, \
     .help = "only what matches: [database.]schema.table [on OP, ...] [tagged TAG] [where CONDITION]"}
 #define OPTION_EXCLUDE {.name = "exclude", .value = "RULE", .help = "leave out what matches", .repeatable = true}
+#define OPTION_TRANSFORM {.name = "transform", .value = "TRANSFORMATION", .repeatable = true, \
+    .help = "rename a schema, table or column, or drop or add a column"}
 /* clang-format on */
 
 /* From whichever of database, include, exclude and transform the section has. The caller frees *rules. */
 MUST_CHECK bool rule_set_from_section(const Section *section, RuleSet **rules, Error *error);
 /* A SectionSpec's check, or a part of one. */
 MUST_CHECK bool rules_check_section(const Section *section, Error *error);
-/* From whichever of --database, --include and --exclude the command has. The caller frees *rules. */
+/* From whichever of --database, --include, --exclude and --transform the command has. The caller frees *rules. */
 MUST_CHECK bool rule_set_from_arguments(const Arguments *arguments, RuleSet **rules, Error *error);
