@@ -36,6 +36,7 @@ typedef struct {
 typedef struct {
     uint32_t database_oid;
     const char *database;
+    const char *folder; /* the build's or the backup's, which must stay until the log has reached its end */
     uint32_t timeline;
     Scn start;          /* R: the redo point of the copy */
     Scn end;            /* E; 0 for a base backup, whose end is found in the log */

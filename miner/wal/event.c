@@ -6,8 +6,6 @@ enum {
     XLOG_BACKUP_END = 0x50,
     XLOG_PARAMETER_CHANGE = 0x60,
     XLOG_END_OF_RECOVERY = 0x90,
-    XLOG_HINT_IMAGE = 0xA0,
-    XLOG_IMAGE = 0xB0,
     STORAGE_CREATE = 0x10,
     STANDBY_RUNNING = 0x10,
 
@@ -53,12 +51,6 @@ static void decode_server_event(uint8_t opcode, Cursor *main, WalEvent *event)
         cursor_take(main, sizeof(uint64_t)); /* its time */
         event->promoted_timeline = cursor_u32(main);
         break;
-    case XLOG_HINT_IMAGE:
-        event->kind = WAL_EVENT_HINT_PAGES;
-        break;
-    case XLOG_IMAGE:
-        event->kind = WAL_EVENT_PAGES;
-        break;
     default:
         break;
     }
@@ -70,6 +62,14 @@ static void decode_running(Cursor *main, WalEvent *event)
     cursor_take(main, RUNNING_NEXT_XID_AT);
     event->running.next_xid = cursor_u32(main);
     event->running.oldest_xid = cursor_u32(main);
+}
+
+static void decode_file_map(Cursor *main, WalEvent *event)
+{
+    event->kind = WAL_EVENT_FILE_MAP;
+    event->map.database = cursor_u32(main);
+    cursor_take(main, sizeof(uint32_t)); /* its tablespace */
+    event->map.contents = wal_take(main, cursor_u32(main), 1);
 }
 
 /* The record holds the sequence's one tuple: last_value, log_cnt, is_called. */
@@ -112,9 +112,8 @@ bool wal_event_decode(const WalRecord *record, WalEvent *event, Error *error)
     } else if (record->manager == RMGR_STORAGE && opcode == STORAGE_CREATE) {
         event->created = wal_take_locator(&main);
         event->kind = cursor_u32(&main) == WAL_MAIN_FORK ? WAL_EVENT_FILE_CREATED : WAL_EVENT_NONE;
-    } else if (record->manager == RMGR_DATABASE && opcode == record->version->database_drop_opcode) {
-        event->kind = WAL_EVENT_DATABASE_FOLDER_DROPPED;
-        event->dropped_database = cursor_u32(&main);
+    } else if (record->manager == RMGR_FILE_MAP && opcode == 0) {
+        decode_file_map(&main, event);
     } else if (record->manager == RMGR_SEQUENCE && opcode == 0) {
         decode_sequence(&main, event);
     } else if (record->manager == RMGR_MESSAGE && opcode == 0) {

@@ -10,11 +10,9 @@ typedef enum {
     WAL_EVENT_PROMOTION,
     WAL_EVENT_BACKUP_END,
     WAL_EVENT_SETTINGS,
-    WAL_EVENT_PAGES,      /* whole pages of a file that is being copied; see the record's blocks */
-    WAL_EVENT_HINT_PAGES, /* whole pages whose rows have not changed */
     WAL_EVENT_RUNNING,
     WAL_EVENT_FILE_CREATED, /* a main fork */
-    WAL_EVENT_DATABASE_FOLDER_DROPPED,
+    WAL_EVENT_FILE_MAP,     /* a new pg_filenode.map */
     WAL_EVENT_SEQUENCE,
     WAL_EVENT_MESSAGE,
 } WalEventKind;
@@ -36,7 +34,10 @@ typedef struct {
             uint32_t oldest_xid; /* prepared transactions count */
         } running;
         WalLocator created;
-        uint32_t dropped_database;
+        struct {
+            uint32_t database;
+            WalBytes contents;
+        } map;
         struct {
             WalLocator locator;
             int64_t last_value;

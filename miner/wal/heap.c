@@ -99,9 +99,9 @@ bool wal_truncate_decode(const WalRecord *record, WalTruncate *truncate, Error *
     return !main.overrun || wal_record_malformed(record, "truncate data", error);
 }
 
-WalBytes wal_heap_next_tuple(const WalHeap *heap, Cursor *cursor)
+WalBytes wal_heap_next_tuple(WalBytes data, Cursor *cursor)
 {
-    cursor_take(cursor, (heap->block->data.size - cursor->left) % 2);
+    cursor_take(cursor, (data.size - cursor->left) % 2);
     const uint16_t size = cursor_u16(cursor);
     return wal_take(cursor, TUPLE_FIXED_SIZE + size, 1);
 }

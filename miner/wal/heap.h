@@ -24,8 +24,6 @@ enum {
     WAL_UPDATE_OLD_FULL = 0x04,
     WAL_UPDATE_OLD_KEY = 0x08,
     WAL_UPDATE_LOGICAL = 0x10,
-    WAL_UPDATE_PREFIX = 0x20,
-    WAL_UPDATE_SUFFIX = 0x40,
 
     WAL_DELETE_OLD_FULL = 0x02,
     WAL_DELETE_OLD_KEY = 0x04,
@@ -56,4 +54,4 @@ MUST_CHECK bool wal_heap_decode(const WalRecord *record, WalHeap *heap, Error *e
 MUST_CHECK bool wal_truncate_decode(const WalRecord *record, WalTruncate *truncate, Error *error);
 
 /* The next tuple of a multi-insert, from a cursor over its block's data. Empty after an overrun. */
-WalBytes wal_heap_next_tuple(const WalHeap *heap, Cursor *cursor);
+WalBytes wal_heap_next_tuple(WalBytes data, Cursor *cursor);

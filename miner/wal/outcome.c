@@ -17,6 +17,7 @@ enum {
     PART_INVALIDATIONS = 0x008,
     PART_PREPARED_XID = 0x010,
 
+    LOCATOR_SIZE = 12,
     INVALIDATION_SIZE = 16,
     PREPARE_XID_AT = 8,
     PREPARE_DATABASE_AT = 12,
@@ -25,6 +26,19 @@ enum {
 static WalBytes take_list(Cursor *cursor, uint32_t present, uint32_t item_size)
 {
     return present ? wal_take(cursor, cursor_u32(cursor), item_size) : (WalBytes){0};
+}
+
+/* Ids wrap, so they are compared by their distance from the parent's. */
+static bool subxids_rise(const WalOutcome *outcome)
+{
+    uint32_t last_distance = 0;
+    for (size_t at = 0; at < wal_outcome_subxid_count(outcome); at++) {
+        const uint32_t distance = wal_outcome_subxid(outcome, at) - outcome->xid;
+        if (distance <= last_distance)
+            return false;
+        last_distance = distance;
+    }
+    return true;
 }
 
 static bool decode_end(const WalRecord *record, WalOutcome *outcome)
@@ -38,12 +52,12 @@ static bool decode_end(const WalRecord *record, WalOutcome *outcome)
         cursor_take(&main, sizeof(uint32_t)); /* its tablespace */
     }
     outcome->subxids = take_list(&main, parts & PART_SUBXIDS, sizeof(uint32_t));
-    outcome->dropped_files = take_list(&main, parts & PART_FILES, WAL_LOCATOR_SIZE);
+    outcome->dropped_files = take_list(&main, parts & PART_FILES, LOCATOR_SIZE);
     take_list(&main, parts & PART_STATISTICS, record->version->dropped_statistics_size);
     take_list(&main, parts & PART_INVALIDATIONS, INVALIDATION_SIZE);
     outcome->was_prepared = parts & PART_PREPARED_XID;
     outcome->xid = outcome->was_prepared ? cursor_u32(&main) : record->xid;
-    return !main.overrun;
+    return !main.overrun && subxids_rise(outcome);
 }
 
 static bool decode_prepare(const WalRecord *record, WalOutcome *outcome)

@@ -18,10 +18,11 @@ typedef enum {
     RMGR_XLOG = 0,
     RMGR_TRANSACTION = 1,
     RMGR_STORAGE = 2,
-    RMGR_DATABASE = 4,
+    RMGR_FILE_MAP = 7,
     RMGR_STANDBY = 8,
     RMGR_HEAP2 = 9,
     RMGR_HEAP = 10,
+    RMGR_BTREE = 11, /* only as the commonest that does not */
     RMGR_SEQUENCE = 15,
     RMGR_MESSAGE = 21,
 } ResourceManager;

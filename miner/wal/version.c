@@ -4,12 +4,12 @@
 
 /* clang-format off */
 static const WalVersion VERSIONS[] = {
-    /* major  magic   pglz  lz4   zstd  statistics  prepare  gid  drop */
-    {  14,    0xD10D, 0x02, 0,    0,    0,          64,      46,  0x10},
-    {  15,    0xD110, 0x04, 0x08, 0x10, 12,         72,      54,  0x20},
-    {  16,    0xD113, 0x04, 0x08, 0x10, 12,         72,      54,  0x20},
-    {  17,    0xD116, 0x04, 0x08, 0x10, 12,         72,      54,  0x20},
-    {  18,    0xD118, 0x04, 0x08, 0x10, 16,         72,      54,  0x20},
+    /* major  magic   pglz  lz4   zstd  statistics  prepare  gid */
+    {  14,    0xD10D, 0x02, 0,    0,    0,          64,      46},
+    {  15,    0xD110, 0x04, 0x08, 0x10, 12,         72,      54},
+    {  16,    0xD113, 0x04, 0x08, 0x10, 12,         72,      54},
+    {  17,    0xD116, 0x04, 0x08, 0x10, 12,         72,      54},
+    {  18,    0xD118, 0x04, 0x08, 0x10, 16,         72,      54},
 };
 /* clang-format on */
 

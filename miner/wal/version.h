@@ -15,7 +15,6 @@ typedef struct {
     uint8_t dropped_statistics_size; /* of one item in a commit or abort record */
     uint8_t prepare_header_size;
     uint8_t prepare_gid_length_at;
-    uint8_t database_drop_opcode;
 } WalVersion;
 
 /* NULL if no supported version has this magic. */

@@ -1,0 +1,72 @@
+/* Writes one transaction at a time to the encoder. The BEGIN waits for the first entry, so a transaction with nothing
+ * to say is not written at all. */
+#pragma once
+
+#include "common/base/map.h"
+#include "dict/dictionary.h"
+#include "miner/engine/commit/books.h"
+#include "miner/engine/miner.h"
+
+/* What is remembered about one table. */
+typedef struct {
+    MinerTableCount count;
+    Book book;
+    uint64_t serial;      /* the answers below are for this definition, */
+    uint64_t tag_number;  /* and this tag */
+    uint16_t asked_kinds; /* a bit for each EntryKind */
+    uint16_t wanted_kinds;
+} TableUse;
+
+/* Zero it, and set options. */
+typedef struct {
+    const MinerOptions *options;
+    Transaction transaction;
+    bool is_wanted;
+    bool has_begun;
+    Buffer tag;
+    uint64_t tag_number; /* changes with the tag */
+    Map tables;
+    json_t *ddl_texts; /* rows of the DDL trigger, for the next DDL entry */
+    size_t ddl_texts_size;
+    uint64_t transactions;
+    uint64_t changes;
+} MinerOutput;
+
+void output_free(MinerOutput *output);
+
+/* With NULL, everything up to output_commit() is dropped. */
+void output_begin(MinerOutput *output, const Transaction *transaction);
+MUST_CHECK bool output_commit(MinerOutput *output, Error *error);
+
+NEVER_NULL TableUse *output_table(MinerOutput *output, const Table *table);
+bool output_wants(MinerOutput *output, TableUse *use, const Table *table, EntryKind kind);
+
+MUST_CHECK bool output_entry(MinerOutput *output, const Entry *entry, Error *error);
+/* Takes the reference to detail. */
+MUST_CHECK bool output_detail(MinerOutput *output, EntryKind kind, Scn scn, json_t *detail, Error *error);
+MUST_CHECK bool output_message(MinerOutput *output, Scn scn, WalBytes prefix, WalBytes content, bool transactional,
+                               Error *error);
+/* A TRUNCATE or EMPTY of those of the tables that are wanted, which may be none. It reorders the array. */
+MUST_CHECK bool output_tables(MinerOutput *output, Entry entry, const Table **tables, size_t count, Error *error);
+
+typedef struct {
+    EntryKind kind;
+    Scn scn;
+    OldKind old_kind;
+    WalBytes old_tuple;
+    WalBytes new_tuple;
+    const ToastSource *toast;
+} RawRow;
+
+MUST_CHECK bool output_row(MinerOutput *output, TableUse *use, const Relation *relation, const RawRow *row,
+                           Error *error);
+
+/* Takes the reference. size is about how much memory it holds. */
+void output_add_ddl_text(MinerOutput *output, json_t *row, size_t size);
+/* Takes the dictionary's pending DDL, and writes it with those texts. Borrowed Relations are then invalid. */
+MUST_CHECK bool output_ddl(MinerOutput *output, Scn scn, Error *error);
+
+static inline bool output_owes_ddl(const MinerOutput *output)
+{
+    return output->ddl_texts || dictionary_ddl_pending(output->options->dictionary);
+}

@@ -1,0 +1,61 @@
+/* One transaction's changes in log order: the older ones in files, the newest in memory.
+ *
+ * A spill file is a run of frames: size u32, CRC-32C u32, and that many bytes of whole changes. It is append-only, so
+ * a saved state stays valid, and can be copied by a hard link, while the transaction goes on. */
+#pragma once
+
+#include "common/io/file.h"
+#include "miner/engine/open/change.h"
+
+/* A zeroed Spool is empty. Its parts are read in the order of its members. */
+typedef struct {
+    char *path; /* of a file that saved states can name; NULL if there is none */
+    uint64_t file_size;
+    uint64_t synced_size;
+    File scratch; /* for a miner that saves nothing */
+    uint64_t scratch_size;
+    Buffer memory;
+} Spool;
+
+/* The header's sizes are set from the two parts. */
+static inline void spool_add(Spool *spool, const Change *change)
+{
+    ChangeHeader header = change->header;
+    header.first_size = change->first.size;
+    header.second_size = change->second.size;
+    buffer_reserve(&spool->memory, change_size(&header));
+    buffer_add(&spool->memory, &header, sizeof header);
+    buffer_add(&spool->memory, change->first.data, change->first.size);
+    buffer_add(&spool->memory, change->second.data, change->second.size);
+}
+
+static inline uint64_t spool_spilled(const Spool *spool)
+{
+    return spool->file_size + spool->scratch_size;
+}
+
+/* These move the changes in memory to a file, and leave the memory allocated. path is the same each time. */
+MUST_CHECK bool spool_spill(Spool *spool, const char *path, Error *error);
+MUST_CHECK bool spool_spill_to_scratch(Spool *spool, Error *error);
+MUST_CHECK bool spool_sync(Spool *spool, Error *error);
+/* Takes up the first size bytes of a file that a saved state names. With cut, the file loses the rest. */
+MUST_CHECK bool spool_adopt(Spool *spool, const char *path, uint64_t size, bool cut, Error *error);
+/* Empties it, but keeps its memory allocated. The file is the caller's to remove. */
+void spool_reset(Spool *spool);
+
+typedef struct {
+    const Spool *spool;
+    uint64_t spilled_read;
+    bool in_memory;
+    Cursor changes;
+    Buffer frame;
+    File file;
+} SpoolReader;
+
+/* The spool must not change while it is read. */
+SpoolReader spool_reader(const Spool *spool);
+/* Another reader at the same place. */
+SpoolReader spool_reader_copy(const SpoolReader *reader);
+void spool_reader_close(SpoolReader *reader);
+/* Sets the kind to 0 at the end. The change's parts are borrowed until the next call. */
+MUST_CHECK bool spool_read(SpoolReader *reader, Change *change, Error *error);
