@@ -1,6 +1,7 @@
 #include "common/rules/condition/scalar.h"
 
 #include "common/base/text.h"
+#include "common/rules/condition/address.h"
 #include "common/rules/condition/datetime.h"
 
 #include <ctype.h>
@@ -46,6 +47,10 @@ static const struct {
     {"bpchar", 1042, SCALAR_PADDED},
     {"boolean", 16, SCALAR_BOOLEAN},
     {"uuid", 2950, SCALAR_UUID},
+{"bytea", 17, SCALAR_BYTES},
+{"money", 790, SCALAR_MONEY},
+{"inet", 869, SCALAR_ADDRESS},
+{"cidr", 650, SCALAR_ADDRESS},
     {"date", 1082, SCALAR_DATE},
     {"timestamp", 1114, SCALAR_TIMESTAMP},
     {"timestamptz", 1184, SCALAR_TIMESTAMPTZ},
@@ -206,6 +211,38 @@ static bool read_uuid(const char *at, const char *end, Scalar *scalar)
     return at == end;
 }
 
+/* In hexadecimal, bytes order as their digits do. */
+static bool is_hex_bytes(const char *text, size_t size)
+{
+    if (size < 2 || size % 2 != 0 || memcmp(text, "\\x", 2) != 0)
+        return false;
+    for (size_t i = 2; i < size; i++)
+        if (!isxdigit((unsigned char)text[i]))
+            return false;
+    return true;
+}
+
+/* -$4,321.09 or -4321.09, as cents. */
+static bool read_money(const char *at, const char *end, Scalar *scalar)
+{
+    const bool negative = take_sign(&at, end);
+    const char *point = memchr(at, '.', (size_t)(end - at));
+    const ptrdiff_t decimals = point ? end - point - 1 : 0;
+    at += at < end && *at == '$';
+    if (at == end || !isdigit((unsigned char)*at) || decimals > 2)
+        return false;
+    for (; at < end && scalar->order <= INT64_MAX; at++) {
+        if (isdigit((unsigned char)*at))
+            scalar->order = scalar->order * 10 + (*at - '0');
+        else if (at != point && *at != ',')
+            return false;
+    }
+    for (ptrdiff_t missing = 2 - decimals; missing > 0; missing--)
+        scalar->order *= 10;
+    scalar->order *= negative ? -1 : 1;
+    return at == end && scalar->order == (int64_t)scalar->order;
+}
+
 bool scalar_read(ScalarKind kind, const char *text, size_t size, Scalar *scalar)
 {
     while (kind == SCALAR_PADDED && size > 0 && text[size - 1] == ' ')
@@ -221,6 +258,12 @@ bool scalar_read(ScalarKind kind, const char *text, size_t size, Scalar *scalar)
         return read_boolean(text, text + size, scalar);
     case SCALAR_UUID:
         return read_uuid(text, text + size, scalar);
+    case SCALAR_BYTES:
+        return is_hex_bytes(text, size);
+    case SCALAR_MONEY:
+        return read_money(text, text + size, scalar);
+    case SCALAR_ADDRESS:
+        return address_read(text, size, scalar);
     default:
         return scalar_is_text(kind) || (kind != SCALAR_NONE && datetime_read(kind, text, size, &scalar->order));
     }
@@ -269,7 +312,9 @@ int scalar_compare(ScalarKind kind, const Scalar *left, const Scalar *right)
         return compare_decimals(left, right);
     if (scalar_is_float(kind))
         return compare_floats(left->real, right->real);
-    if (scalar_is_text(kind))
-        return compare_texts(left, right, kind == SCALAR_CASELESS);
+    if (scalar_is_text(kind) || kind == SCALAR_BYTES)
+        return compare_texts(left, right, kind == SCALAR_CASELESS || kind == SCALAR_BYTES);
+    if (kind == SCALAR_ADDRESS)
+        return address_compare(left, right);
     return sign_of(left->order, right->order);
 }

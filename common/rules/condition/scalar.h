@@ -15,6 +15,9 @@ typedef enum {
     SCALAR_LABEL,    /* an enum or an extension's type: equal if its text is, and not ordered */
     SCALAR_BOOLEAN,
     SCALAR_UUID,
+    SCALAR_BYTES,
+    SCALAR_MONEY,
+    SCALAR_ADDRESS,
     SCALAR_DATE,
     SCALAR_TIMESTAMP,
     SCALAR_TIMESTAMPTZ,
@@ -29,7 +32,7 @@ typedef __int128 Wide;
 typedef struct {
     const char *text; /* the text itself, or a decimal's digits from the first that is not zero */
     size_t size;
-    Wide order;        /* a decimal's class and sign, or the whole value of a boolean, uuid, date or time */
+    Wide order;        /* a decimal's class and sign, or the whole value of any other short type */
     int64_t magnitude; /* the power of ten of a decimal's first digit */
     double real;
 } Scalar;
