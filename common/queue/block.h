@@ -3,7 +3,7 @@
  *   block   "PLQ", version u8, payload size u32, CRC-32C of the payload u32, CRC-32C of those 12 bytes u32, payload
  *   payload whole entries: kind u8, body size u32, body
  *
- * docs/formats.md has each entry's body. A transaction may span blocks; an entry never does. */
+ * docs/output.md has each entry's body. A transaction may span blocks; an entry never does. */
 #pragma once
 
 #include "common/io/file.h"

@@ -9,6 +9,12 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+/* How much of the open transaction has been returned. Zeroed between transactions. */
+typedef struct {
+    uint64_t count;
+    uint64_t digest; /* of those entries' kinds, SCNs and timeline */
+} Progress;
+
 struct QueueReader {
     char *home;
     File head_file;
@@ -19,8 +25,9 @@ struct QueueReader {
     File file; /* closed until the reader has found its place */
     Scn file_name;
     uint64_t offset;
-    Scn position;    /* the last commit returned */
-    bool mid_stream; /* a BEGIN was returned, and its COMMIT was not */
+    Scn position; /* the last commit returned */
+    Progress open;
+    Progress earlier; /* before capture restarted, until the transaction has been read that far again */
 };
 
 bool queue_reader_open(const char *home, Scn after, QueueReader **reader, Error *error)
@@ -56,7 +63,7 @@ void queue_reader_seek(QueueReader *reader, Scn after)
     decoder_reset(reader->decoder);
     decoder_skip_through(reader->decoder, after);
     reader->position = after;
-    reader->mid_stream = false;
+    reader->open = reader->earlier = (Progress){0};
 }
 
 static bool open_file(QueueReader *reader, Scn name, Error *error)
@@ -141,9 +148,9 @@ static bool fetch_block(QueueReader *reader, Error *error)
         if (!queue_head_read(&reader->head_file, &reader->head, error))
             return false;
         if (reader->head.generation != before.generation) {
-            if (reader->mid_stream)
-                return error_set(error, ERROR_TRANSIENT, NULL, "capture restarted while a transaction was being read");
+            const Progress returned = reader->earlier.count > 0 ? reader->earlier : reader->open;
             queue_reader_seek(reader, reader->position);
+            reader->earlier = returned;
         } else if (!was_read) {
             *error = cause;
             return false;
@@ -158,21 +165,49 @@ static bool fetch_block(QueueReader *reader, Error *error)
     }
 }
 
-bool queue_reader_next(QueueReader *reader, const Entry **entry, Error *error)
+static bool read_entry(QueueReader *reader, const Entry **entry, Error *error)
 {
     for (;;) {
         if (!decoder_next(reader->decoder, entry, error))
             return name_the_place(reader, error);
         if (*entry)
-            break;
+            return true;
         if (!fetch_block(reader, error))
             return name_the_place(reader, error);
         if (reader->block.size == 0)
             return true;
     }
-    reader->mid_stream = (*entry)->kind != ENTRY_COMMIT;
-    if (!reader->mid_stream)
+}
+
+static void count_entry(Progress *progress, const Entry *entry)
+{
+    const uint64_t odd_multiplier = UINT64_C(0x9E3779B97F4A7C15);
+    const Transaction *transaction = entry->transaction;
+    progress->count++;
+    progress->digest = (progress->digest ^ entry->scn) * odd_multiplier + entry->kind + transaction->timeline;
+}
+
+/* A restart of capture mostly leaves the open transaction as it was, and then the caller need not know of it. */
+bool queue_reader_next(QueueReader *reader, const Entry **entry, Error *error)
+{
+    for (;;) {
+        if (!read_entry(reader, entry, error))
+            return false;
+        const bool goes_on = *entry && (*entry)->kind != ENTRY_COMMIT;
+        if (goes_on)
+            count_entry(&reader->open, *entry);
+        if (reader->earlier.count == 0)
+            break;
+        const bool caught_up = reader->open.count == reader->earlier.count;
+        if (!goes_on || (caught_up && reader->open.digest != reader->earlier.digest))
+            return error_set(error, ERROR_TRANSIENT, NULL, "capture restarted while a transaction was being read");
+        if (caught_up)
+            reader->earlier = (Progress){0};
+    }
+    if (*entry && (*entry)->kind == ENTRY_COMMIT) {
         reader->position = (*entry)->transaction->commit_scn;
+        reader->open = (Progress){0};
+    }
     return true;
 }
 
