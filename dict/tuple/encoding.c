@@ -67,6 +67,26 @@ static const Charset CHARSETS[] = {
     {"KOI8U", "KOI8-U", FORM_SINGLE_BYTE},
 };
 
+/* Where the server's tables differ from the C library's. */
+static const struct {
+    const char *charset;
+    uint32_t first, last;
+    const char *utf8; /* "" if the server refuses to convert these */
+} CORRECTIONS[] = {
+    {"EUC_JP", 0xF5A1, 0xFEFE, ""}, /* user-defined characters */
+    {"EUC_JP", 0x8FF5A1, 0x8FFEFE, ""},
+    {"EUC_JP", 0x8FA2B7, 0x8FA2B7, ""},
+    {"EUC_TW", 0xA7A8, 0xA7A8, ""},
+    {"EUC_TW", 0xA7AF, 0xA7AF, ""},
+    {"EUC_TW", 0xA7B4, 0xA7B4, ""},
+    {"EUC_TW", 0x8EA1A7A8, 0x8EA1A7A8, ""},
+    {"EUC_TW", 0x8EA1A7AF, 0x8EA1A7AF, ""},
+    {"EUC_TW", 0x8EA1A7B4, 0x8EA1A7B4, ""},
+    {"EUC_TW", 0x8EA3A1A1, UINT32_MAX, ""}, /* planes past the second */
+    {"EUC_JIS_2004", 0xA1B1, 0xA1B1, "\u203E"},
+    {"EUC_JIS_2004", 0xA1EF, 0xA1EF, "\u00A5"},
+};
+
 typedef struct {
     uint32_t code; /* its bytes in the server encoding, first one highest */
     uint8_t size;  /* 0 if it has no UTF-8 form */
@@ -74,8 +94,7 @@ typedef struct {
 } Character;
 
 struct Encoding {
-    int number;
-    Form form;
+    const Charset *charset;
     iconv_t converter;
     Character *cache; /* NULL if there is no converter */
     Buffer converted;
@@ -92,7 +111,7 @@ bool encoding_open(int number, Encoding **encoding, Error *error)
     if (!encoding_name(number))
         return error_set(error, ERROR_UNSUPPORTED, NULL, "cannot read a database in encoding number %d", number);
     const Charset *charset = &CHARSETS[number];
-    Encoding opened = {.number = number, .form = charset->form};
+    Encoding opened = {.charset = charset};
     if (charset->iconv_name) {
         opened.converter = iconv_open("UTF-8", charset->iconv_name);
         if ((intptr_t)opened.converter == -1)
@@ -128,6 +147,14 @@ static size_t character_size(Form form, uint8_t first)
 static Character convert_character(Encoding *encoding, uint32_t code, uint8_t *bytes, size_t size)
 {
     Character character = {.code = code};
+    for (size_t i = 0; i < LENGTH_OF(CORRECTIONS); i++) {
+        if (code >= CORRECTIONS[i].first && code <= CORRECTIONS[i].last &&
+            text_equal(CORRECTIONS[i].charset, encoding->charset->name)) {
+            character.size = (uint8_t)strlen(CORRECTIONS[i].utf8);
+            memcpy(character.utf8, CORRECTIONS[i].utf8, character.size);
+            return character;
+        }
+    }
     char *from = (char *)bytes, *to = character.utf8;
     size_t room = sizeof character.utf8;
     const bool converted = iconv(encoding->converter, &from, &size, &to, &room) == 0;
@@ -154,7 +181,7 @@ static bool add_converted(Encoding *encoding, uint8_t *bytes, size_t size, Buffe
             buffer_add_u8(out, bytes[at++]);
             continue;
         }
-        const size_t taken = character_size(encoding->form, bytes[at]);
+        const size_t taken = character_size(encoding->charset->form, bytes[at]);
         if (!encoding->cache || taken > size - at)
             return false;
         const Character *character = find_character(encoding, bytes + at, taken);
@@ -171,7 +198,7 @@ bool encoding_convert(Encoding *encoding, Buffer *text, size_t start)
 {
     if (start == text->size)
         return true;
-    if (encoding->form == FORM_UTF8)
+    if (encoding->charset->form == FORM_UTF8)
         return utf8_is_valid(text->data + start, text->size - start);
 
     Buffer *converted = &encoding->converted;
