@@ -151,6 +151,7 @@ typedef enum {
 typedef struct {
     RelationKind kind;
     uint32_t oid;        /* for RELOAD, that of the table being reloaded */
+    uint32_t owner;      /* pg_class.relowner */
     const Table *table;  /* TABLE, RELOAD */
     const RowPlan *plan; /* TABLE, RELOAD */
     const char *schema;  /* TABLE, RELOAD, SEQUENCE */

@@ -103,7 +103,7 @@ static void describe(const Row *row, CachedRelation *cached)
     Relation *relation = &cached->relation;
     const uint32_t rewrites = row_oid(row, "relrewrite");
     const char kind = row_char(row, "relkind");
-    *relation = (Relation){.kind = RELATION_IGNORED, .oid = cached->oid};
+    *relation = (Relation){.kind = RELATION_IGNORED, .oid = cached->oid, .owner = row_oid(row, "relowner")};
     if (kind == 't') {
         relation->kind = RELATION_TOAST;
     } else if (kind == 'S' && cached->oid >= FIRST_USER_OID) {

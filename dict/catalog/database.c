@@ -81,7 +81,7 @@ void database_free(Database *database)
 void database_erase(Database *database)
 {
     static const Space spaces[] = {SPACE_FILE,  SPACE_SHADOW,     SPACE_COMMITTED, SPACE_EARLY,  SPACE_ROW,
-                                   SPACE_INDEX, SPACE_DEPENDENCY, SPACE_MISSING, SPACE_MENTION};
+                                   SPACE_INDEX, SPACE_DEPENDENCY, SPACE_MISSING,   SPACE_MENTION};
     for (size_t i = 0; i < LENGTH_OF(spaces); i++)
         store_delete_all(database->store, key_in(database->load, spaces[i]));
     database->file_count = 0;

@@ -24,7 +24,8 @@ static void remember(Database *database, TrackedFile tracked)
 {
     const size_t at = position_of(database, tracked.file);
     if (at == database->file_count)
-        database->files = memory_grow(database->files, &database->file_capacity, ++database->file_count, sizeof tracked);
+        database->files =
+            memory_grow(database->files, &database->file_capacity, ++database->file_count, sizeof tracked);
     database->files[at] = tracked;
     database->file_filter[tracked.file.number % FILE_FILTER_SIZE] = true;
 }

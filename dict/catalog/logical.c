@@ -15,9 +15,9 @@ enum {
 
 /* The column by which logical_of() finds rows, where that is not the first. */
 static const char *const INDEXED_COLUMNS[CATALOG_COUNT] = {
-    [PG_CLASS] = "relfilenode", [PG_ENUM] = "enumtypid",      [PG_RANGE] = "rngmultitypid", [PG_INDEX] = "indrelid",
-    [PG_ATTRDEF] = "adrelid",   [PG_CONSTRAINT] = "conrelid", [PG_REWRITE] = "ev_class",
-    [PG_PROC] = "proname", [PG_OPERATOR] = "oprname",
+    [PG_CLASS] = "relfilenode", [PG_ENUM] = "enumtypid",  [PG_RANGE] = "rngmultitypid",
+    [PG_INDEX] = "indrelid",    [PG_ATTRDEF] = "adrelid", [PG_CONSTRAINT] = "conrelid",
+    [PG_REWRITE] = "ev_class",  [PG_PROC] = "proname",    [PG_OPERATOR] = "oprname",
 };
 
 static Key catalog_key(const Database *database, Space space, Catalog catalog)

@@ -31,7 +31,8 @@ RowScan logical_all(Database *database, Catalog catalog);
  *   pg_enum                                                                      of a type
  *   pg_range                                                                     of a multirange type
  *   pg_class                                                                     with that relfilenode
- *   pg_proc, pg_operator                                                         whose name has that logical_name_key() */
+ *   pg_proc, pg_operator                                                         whose name has that logical_name_key()
+ */
 RowScan logical_of(Database *database, Catalog catalog, uint32_t owner);
 bool logical_next(RowScan *scan, Row *row);
 uint32_t logical_name_key(const char *name);

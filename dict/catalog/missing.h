@@ -1,5 +1,5 @@
-/* The values that columns were added with. A rewrite clears pg_attribute.attmissingval, even one that sends no rows, and
- * a target that has yet to add the column still needs the value. So the last row that had it is kept here. */
+/* The values that columns were added with. A rewrite clears pg_attribute.attmissingval, even one that sends no rows,
+ * and a target that has yet to add the column still needs the value. So the last row that had it is kept here. */
 #pragma once
 
 #include "dict/catalog/row.h"

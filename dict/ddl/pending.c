@@ -9,7 +9,7 @@
 /* Updates that change none of these, as those of TRUNCATE, GRANT and ANALYZE, alter no definition. */
 static const char *const *const DEFINING_COLUMNS[CATALOG_COUNT] = {
     [PG_CLASS] = COLUMNS("relname", "relnamespace", "relkind", "relpersistence", "relreplident", "relispartition",
-                         "relpartbound", "reloptions", "relrowsecurity", "relrewrite", "relam"),
+                         "relpartbound", "reloptions", "relrowsecurity", "relrewrite", "relam", "relowner"),
     [PG_NAMESPACE] = COLUMNS("nspname"),
 };
 
@@ -75,8 +75,8 @@ static void touch_composite(Pending *pending, const Row *attribute)
 static void forget_types(const Row *row, uint32_t subject, bool existed)
 {
     Database *database = row->database;
-    const bool describes_type = row->catalog == PG_TYPE || row->catalog == PG_ATTRIBUTE || row->catalog == PG_ENUM ||
-                                row->catalog == PG_RANGE;
+    const bool describes_type =
+        row->catalog == PG_TYPE || row->catalog == PG_ATTRIBUTE || row->catalog == PG_ENUM || row->catalog == PG_RANGE;
     if (describes_type ? types_use(database->types, subject) : row->catalog == PG_NAMESPACE && existed) {
         relations_forget_all(database->relations);
         types_forget(database->types);

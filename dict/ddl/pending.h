@@ -1,4 +1,5 @@
-/* Pending DDL: the objects whose catalog rows a transaction has changed since its last row. A zeroed Pending is empty. */
+/* Pending DDL: the objects whose catalog rows a transaction has changed since its last row. A zeroed Pending is empty.
+ */
 #pragma once
 
 #include "dict/catalog/row.h"

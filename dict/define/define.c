@@ -83,11 +83,11 @@ static bool define_function(const Row *function, json_t *tree)
     }
     member_letter(tree, "kind", row_char(function, "prokind"));
     member_buffer(tree, "arguments", &arguments);
-    member_number(tree, "fingerprint",
-                  row_fingerprint(function, COLUMNS("prolang", "procost", "prorows", "prosecdef", "proleakproof",
-                                                    "proisstrict", "provolatile", "proparallel", "prorettype",
-                                                    "proargnames", "proargdefaults", "prosrc", "probin", "prosqlbody",
-                                                    "proconfig")));
+    member_number(
+        tree, "fingerprint",
+        row_fingerprint(function, COLUMNS("prolang", "procost", "prorows", "prosecdef", "proleakproof", "proisstrict",
+                                          "provolatile", "proparallel", "prorettype", "proargnames", "proargdefaults",
+                                          "prosrc", "probin", "prosqlbody", "proconfig")));
     return true;
 }
 

@@ -4,6 +4,7 @@
 #include "dict/cache/types.h"
 #include "dict/define/members.h"
 #include "dict/expression/constant.h"
+#include "dict/expression/harmless.h"
 
 enum {
     FORM_EXPLICIT_CAST = 1,
@@ -14,8 +15,10 @@ enum {
 typedef struct {
     Database *database;
     uint32_t relation;
+    bool in_default;
     Buffer sql;
     bool failed;
+    bool harmful;
 } Writer;
 
 static void add_node(Writer *writer, const Node *node);
@@ -89,8 +92,14 @@ static void write_domain_value(Writer *writer, const Node *node)
     add_text(writer, "VALUE");
 }
 
+static void vet_function(Writer *writer, uint32_t function)
+{
+    writer->harmful |= !function_is_harmless(writer->database, function, writer->in_default);
+}
+
 static void add_operator(Writer *writer, const Node *node)
 {
+    vet_function(writer, node_oid(node, "opfuncid"));
     require(writer, name_add_operator(&writer->sql, writer->database, node_oid(node, "opno")));
 }
 
@@ -138,6 +147,7 @@ static void write_function(Writer *writer, const Node *node)
 {
     const Node *argument = node_items(node, "args");
     const int32_t form = node_int(node, "funcformat");
+    vet_function(writer, node_oid(node, "funcid"));
     if (form == FORM_EXPLICIT_CAST || form == FORM_IMPLICIT_CAST) {
         add_cast(writer, argument, node_oid(node, "funcresulttype"), cast_typmod(argument));
         return;
@@ -237,10 +247,10 @@ static void write_extreme(Writer *writer, const Node *node)
 
 static void write_keyword(Writer *writer, const Node *node)
 {
-    static const char *const keywords[] = {
-        "CURRENT_DATE", "CURRENT_TIME", "CURRENT_TIME",   "CURRENT_TIMESTAMP", "CURRENT_TIMESTAMP",
-        "LOCALTIME",    "LOCALTIME",    "LOCALTIMESTAMP", "LOCALTIMESTAMP",    "CURRENT_ROLE",
-        "CURRENT_USER", "USER",         "SESSION_USER",   "CURRENT_CATALOG",   "CURRENT_SCHEMA"};
+    static const char *const keywords[] = {"CURRENT_DATE",      "CURRENT_TIME",    "CURRENT_TIME",  "CURRENT_TIMESTAMP",
+                                           "CURRENT_TIMESTAMP", "LOCALTIME",       "LOCALTIME",     "LOCALTIMESTAMP",
+                                           "LOCALTIMESTAMP",    "CURRENT_ROLE",    "CURRENT_USER",  "USER",
+                                           "SESSION_USER",      "CURRENT_CATALOG", "CURRENT_SCHEMA"};
     ADD_CHOICE(writer, node, "op", keywords);
     if (node_int(node, "typmod") >= 0)
         buffer_format(&writer->sql, "(%d)", node_int(node, "typmod"));
@@ -350,13 +360,14 @@ static const Node *without_implicit_casts(const Node *node)
 json_t *expression_tree(const Row *row, const char *column, const Node *node, uint32_t relation)
 {
     Writer writer = {.database = row->database, .relation = relation};
+    writer.in_default = row->catalog == PG_ATTRDEF || row->catalog == PG_TYPE;
     json_t *tree = json_object();
     add_node(&writer, without_implicit_casts(node));
-    if (writer.failed) {
+    if (writer.failed)
         buffer_clear(&writer.sql);
+    if (writer.failed || writer.harmful)
         member_number(tree, "fingerprint", row_fingerprint(row, COLUMNS(column)));
-    }
-    member_buffer(tree, "sql", &writer.sql);
+    member_buffer(tree, writer.harmful ? "text" : "sql", &writer.sql);
     return tree;
 }
 

@@ -4,8 +4,8 @@
 
 #include "dict/expression/node.h"
 
-/* {"sql"}, or the {"fingerprint"} of the row's column that the node is from. The node may be NULL. Its variables are
- * the columns of relation, or with 0 a domain's value. The caller owns the result. */
+/* An expression as docs/definitions.md has it, from a node of that column of the row. The node may be NULL. Its
+ * variables are the columns of relation, or with 0 a domain's value. The caller owns the result. */
 json_t *expression_tree(const Row *row, const char *column, const Node *node, uint32_t relation);
 /* A partition's FOR VALUES or DEFAULT. */
 MUST_CHECK bool expression_add_bound(Buffer *sql, Database *database, const Node *bound);
