@@ -9,9 +9,16 @@
 
 static bool wants_table(void *context, const Transaction *transaction, const Table *table, EntryKind kind)
 {
-    (void)kind;
-    const Capture *capture = context;
-    return rule_set_includes_table(capture->options.rules, transaction->database, table);
+    static const Operation OPERATIONS[] = {
+        [ENTRY_INSERT] = OPERATION_INSERT,
+        [ENTRY_UPDATE] = OPERATION_UPDATE,
+        [ENTRY_DELETE] = OPERATION_DELETE,
+        [ENTRY_TRUNCATE] = OPERATION_TRUNCATE,
+    };
+    const RuleSet *rules = ((const Capture *)context)->options.rules;
+    if (kind < LENGTH_OF(OPERATIONS) && OPERATIONS[kind] != 0)
+        return rule_set_passes(rules, transaction->database, table, OPERATIONS[kind], transaction->tag);
+    return rule_set_includes_table(rules, transaction->database, table);
 }
 
 static bool wants_transaction(void *context, const Transaction *transaction)
@@ -69,6 +76,16 @@ void capture_free_miner(Capture *capture)
     capture->log = NULL;
 }
 
+void capture_repeat_skips(Capture *capture)
+{
+    size_t at;
+    const json_t *skip;
+    json_array_foreach(json_object_get(capture->point.facts, "skips"), at, skip) {
+        if (tree_scn(skip, "scn") >= capture->point.scn)
+            miner_skip_xid(capture->miner, (uint64_t)tree_int(skip, "xid"));
+    }
+}
+
 /* Starting afresh would cut the queue back to nothing. */
 static bool check_nothing_was_lost(const char *home, Error *error)
 {
@@ -108,9 +125,11 @@ static bool load(Capture *capture, Error *error)
         return check_nothing_was_lost(capture->home, error);
     if (point->scn == 0)
         return open_writer(capture, error);
-    return capture_make_miner(capture, error) &&
-           miner_restore(capture->miner, point->miner.data, point->miner.size, false, error) &&
-           forget_dropped(capture, error);
+    if (!capture_make_miner(capture, error) ||
+        !miner_restore(capture->miner, point->miner.data, point->miner.size, false, error))
+        return false;
+    capture_repeat_skips(capture);
+    return forget_dropped(capture, error);
 }
 
 bool capture_open(const CaptureOptions *options, Capture **capture, Error *error)

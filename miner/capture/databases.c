@@ -7,21 +7,25 @@
 static bool remove_from_source(json_t *source, void *name, Error *error)
 {
     (void)error;
-    json_object_del(json_object_get(source, "databases"), name);
+    json_object_del(json_object_get(source, "databases"), *(const char **)name);
     return true;
 }
 
+bool source_forget_database(const char *home, const char *name, Error *error)
+{
+    return source_update(home, remove_from_source, (void *)&name, error);
+}
+
 /* Instantiation goes by the fence in source.json, so that must be the fence of the build that capture starts with. */
-static bool record_build(const char *home, StoredBuild *build, Error *error)
+static bool record_build(const char *home, const StoredBuild *build, Error *error)
 {
     json_t *source;
     if (!source_load(home, &source, error))
         return false;
     const json_t *recorded = json_object_get(json_object_get(source, "databases"), build->database);
-    const bool current = tree_scn(recorded, "build_scn") == build->start_scn;
+    const bool current = tree_scn(recorded, "build_scn") == build->end_scn;
     json_decref(source);
-    return current ||
-           (source_update(home, remove_from_source, build->database, error) && build_store_record(home, build, error));
+    return current || (source_forget_database(home, build->database, error) && build_store_record(home, build, error));
 }
 
 static void remove_breaks(json_t *facts, const char *name)
@@ -52,7 +56,7 @@ bool capture_forget_database(Capture *capture, const char *name, Scn builds_thro
     if (!remove_database(capture, name, builds_through, error))
         return false;
     capture->builds_stamp = (FolderStamp){0};
-    if (json_object_size(json_object_get(capture->point.facts, "databases")) == 0) {
+    if (capture->miner && json_object_size(json_object_get(capture->point.facts, "databases")) == 0) {
         capture_free_miner(capture);
         capture->point.scn = 0;
     }
@@ -98,7 +102,8 @@ bool capture_take_build(Capture *capture, Error *error)
 {
     StoredBuild build = capture->next_build;
     CommitPoint *point = &capture->point;
-    if (!capture->miner) {
+    const bool first = !capture->miner;
+    if (first) {
         point->identity = (LogIdentity){build.system_id, build.segment_size};
         point->timeline = build.timeline;
         if (!capture_make_miner(capture, error))
@@ -109,6 +114,8 @@ bool capture_take_build(Capture *capture, Error *error)
         return error_prefix(error, "could not take the build of database \"%s\" at %s", build.database,
                             scn_text(build.start_scn).text);
     note_started(point->facts, &build);
+    if (first)
+        capture_repeat_skips(capture);
     point->scn = miner_progress(capture->miner).next;
     capture->builds_stamp = (FolderStamp){0};
     log_info("capturing database \"%s\" from %s", build.database, scn_text(build.start_scn).text);

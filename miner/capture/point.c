@@ -74,6 +74,18 @@ bool point_commit(const CommitPoint *point, Dictionary *dictionary, Error *error
     return done;
 }
 
+bool point_update(const char *folder, PointChange *change, void *context, Error *error)
+{
+    Dictionary *dictionary = NULL;
+    CommitPoint point = {0};
+    const bool done = dictionary_open(state_dictionary_folder(folder).text, &dictionary, error) &&
+                      point_of_dictionary(dictionary, &point, error) && change(&point, dictionary, context, error) &&
+                      point_commit(&point, dictionary, error);
+    point_free(&point);
+    dictionary_close(dictionary);
+    return done;
+}
+
 void point_free(CommitPoint *point)
 {
     json_decref(point->facts);

@@ -7,6 +7,7 @@
  *   "databases"    {NAME: {"oid", "build_scn", "build_end", "start_scn", "start_is_final", "skipped"}}
  *   "dropped"      {NAME: SCN}: it was captured once, and its builds up to that SCN are not to be used
  *   "breaks"       [{"database", "oid", "scn"}]: marks to queue once mining has passed their SCN
+ *   "skips"        [{"xid", "scn"}]: transactions that the operator said to skip, with the position at the time
  *   "open"         the open transactions, oldest first
  *   "last_commit", "last_time", "next_xid", "shut_down"      as the miner last gave them
  *   "first_scn"    where a purge cut the dictionary's history
@@ -37,6 +38,9 @@ MUST_CHECK bool point_of_dictionary(Dictionary *dictionary, CommitPoint *point, 
 /* The same for a process that does not have the dictionary open. */
 MUST_CHECK bool point_load(const char *folder, CommitPoint *point, Error *error);
 MUST_CHECK bool point_commit(const CommitPoint *point, Dictionary *dictionary, Error *error);
+/* Changes the commit point of a state folder that nobody has open. */
+typedef bool PointChange(CommitPoint *point, Dictionary *dictionary, void *context, Error *error);
+MUST_CHECK bool point_update(const char *folder, PointChange *change, void *context, Error *error);
 void point_free(CommitPoint *point);
 
 /* Borrowed from the facts; NULL if it is not captured. */

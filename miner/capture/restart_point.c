@@ -11,21 +11,26 @@ enum {
     NAME_LENGTH = 16
 };
 
-static Path points_folder(const char *home)
+Path retired_folder(const char *home)
+{
+    return path_format("%s/retired", home);
+}
+
+Path restart_point_folder(const char *home)
 {
     return path_format("%s/restart", home);
 }
 
 Path restart_point_path(const char *home, Scn scn)
 {
-    return path_format("%s/%016" PRIX64, points_folder(home).text, scn);
+    return path_format("%s/%016" PRIX64, restart_point_folder(home).text, scn);
 }
 
 bool restart_point_list(const char *home, RestartPoint **points, size_t *count, Error *error)
 {
     *points = NULL;
     *count = 0;
-    const Path folder = points_folder(home);
+    const Path folder = restart_point_folder(home);
     if (!path_exists(folder.text))
         return true;
     NameList list;
@@ -71,7 +76,7 @@ bool restart_point_oldest(const char *home, RestartPoint *point, Error *error)
 bool restart_point_remove(const char *home, Scn scn, Error *error)
 {
     /* It loses its name first, so that a crash leaves no half of one. */
-    const Path doomed = path_format("%s/removed", points_folder(home).text);
+    const Path doomed = path_format("%s/removed", restart_point_folder(home).text);
     return folder_remove(doomed.text, error) && file_rename(restart_point_path(home, scn).text, doomed.text, error) &&
            folder_remove(doomed.text, error);
 }
@@ -102,7 +107,7 @@ bool restart_point_take(const char *home, Error *error)
     const bool loaded = point_load(home, &point, error);
     const Scn scn = point.scn;
     point_free(&point);
-    const Path path = restart_point_path(home, scn), draft = path_format("%s/draft", points_folder(home).text);
+    const Path path = restart_point_path(home, scn), draft = path_format("%s/draft", restart_point_folder(home).text);
     if (!loaded || scn == 0 || path_exists(path.text))
         return loaded;
     return folder_remove(draft.text, error) && state_copy(home, draft.text, error) &&

@@ -9,6 +9,9 @@ typedef struct {
     Timestamp time; /* when it was taken */
 } RestartPoint;
 
+/* Where a replaced source's logs and restart points wait to be purged. */
+Path retired_folder(const char *home);
+Path restart_point_folder(const char *home);
 Path restart_point_path(const char *home, Scn scn);
 /* Oldest first. The caller frees *points. */
 MUST_CHECK bool restart_point_list(const char *home, RestartPoint **points, size_t *count, Error *error);

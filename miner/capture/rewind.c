@@ -1,6 +1,10 @@
 #include "miner/capture/rewind.h"
 
+#include "common/base/log.h"
+#include "common/home/home.h"
 #include "common/io/copy.h"
+#include "miner/capture/turn.h"
+#include "miner/retention/backup_record.h"
 
 #include <stdlib.h>
 
@@ -59,7 +63,7 @@ static bool choose_queue_end(const char *home, Scn fork, QueueEnd *end, Error *e
 /* What the operator has decided since the restart point still stands. */
 static void carry_decisions(const json_t *now, json_t *then)
 {
-    static const char *const keys[] = {"dropped", "restored", "first_scn"};
+    static const char *const keys[] = {"dropped", "skips", "restored", "first_scn"};
     for (size_t at = 0; at < LENGTH_OF(keys); at++) {
         json_t *value = json_object_get(now, keys[at]);
         if (value)
@@ -67,37 +71,58 @@ static void carry_decisions(const json_t *now, json_t *then)
     }
 }
 
-static bool prepare(const char *home, const char *draft, const CommitPoint *now, const RewindPlan *plan, Error *error)
+typedef struct {
+    const char *home;
+    const RewindPlan *plan;
+    CommitPoint now;
+} Rewind;
+
+static bool redirect(CommitPoint *then, Dictionary *dictionary, void *context, Error *error)
 {
-    Dictionary *dictionary = NULL;
-    CommitPoint then = {0};
-    const Path saved = restart_point_path(home, plan->restart), spill = state_spill_folder(draft);
-    /* Spill files are copied, since capture cuts them back and writes on, and a backup may hold links to them. */
-    bool done = folder_remove(draft, error) && folder_create(spill.text, error) &&
-                copy_tree(state_spill_folder(saved.text).text, spill.text, COPY_CONTENTS, error) &&
-                dictionary_copy(state_dictionary_folder(saved.text).text, state_dictionary_folder(draft).text, error) &&
-                dictionary_open(state_dictionary_folder(draft).text, &dictionary, error) &&
-                point_of_dictionary(dictionary, &then, error) &&
-                choose_queue_end(home, plan->fork.scn, &then.queue, error);
-    if (done) {
-        then.timeline = plan->fork.new_timeline;
-        carry_decisions(now->facts, then.facts);
-        done = point_commit(&then, dictionary, error) && folder_sync(draft, error);
-    }
-    point_free(&then);
-    dictionary_close(dictionary);
-    return done;
+    (void)dictionary;
+    const Rewind *rewind = context;
+    then->timeline = rewind->plan->fork.new_timeline;
+    carry_decisions(rewind->now.facts, then->facts);
+    return choose_queue_end(rewind->home, rewind->plan->fork.scn, &then->queue, error);
+}
+
+/* Spill files are copied, not linked, since capture cuts them back and writes on. */
+static bool prepare(Rewind *rewind, const char *draft, Error *error)
+{
+    const Path saved = restart_point_path(rewind->home, rewind->plan->restart), spill = state_spill_folder(draft);
+    return folder_remove(draft, error) && folder_create(spill.text, error) &&
+           copy_tree(state_spill_folder(saved.text).text, spill.text, COPY_CONTENTS, error) &&
+           dictionary_copy(state_dictionary_folder(saved.text).text, state_dictionary_folder(draft).text, error) &&
+           point_update(draft, redirect, rewind, error) && folder_sync(draft, error);
+}
+
+/* Its state is that of the abandoned timeline, and it has no restart point to go back to. */
+static bool forget_stranded_backup(const char *home, const Fork *fork, Error *error)
+{
+    BackupRecord backup;
+    if (!backup_record_load(home, &backup, error))
+        return false;
+    if (backup.scn <= fork->scn)
+        return true;
+    log_warning("the backup in \"%s\" lies past the fork and cannot be used: take a new one", backup.folder.text);
+    return backup_record_forget(home, error);
 }
 
 bool rewind_perform(const char *home, const RewindPlan *plan, Error *error)
 {
     const Path draft = path_format("%s/rewind.draft", home);
-    CommitPoint now;
-    const bool done = point_load(home, &now, error) && prepare(home, draft.text, &now, plan, error) &&
-                      fork_record(home, &now, &plan->fork, error) &&
+    Rewind rewind = {.home = home, .plan = plan};
+    File backup_lock = {0}, purge_lock = {0};
+    const bool done = home_lock(home, BACKUP_LOCK, HOME_SHORT_LOCK_WAIT_MS, &backup_lock, error) &&
+                      home_lock(home, PURGE_LOCK, HOME_SHORT_LOCK_WAIT_MS, &purge_lock, error) &&
+                      point_load(home, &rewind.now, error) && prepare(&rewind, draft.text, error) &&
+                      fork_record(home, &rewind.now, &plan->fork, error) &&
+                      forget_stranded_backup(home, &plan->fork, error) &&
                       restart_point_remove_after(home, plan->restart, error) &&
                       file_rename(draft.text, decided_folder(home).text, error) && rewind_finish(home, error);
-    point_free(&now);
+    point_free(&rewind.now);
+    file_close(&purge_lock);
+    file_close(&backup_lock);
     return done;
 }
 

@@ -33,12 +33,15 @@ struct Capture {
 /* Makes the log, the queue's writer and a Miner with no position, for the point's cluster. */
 MUST_CHECK bool capture_make_miner(Capture *capture, Error *error);
 void capture_free_miner(Capture *capture);
+/* Tells the miner of the operator's skips that its state may not have. */
+void capture_repeat_skips(Capture *capture);
 
 /* databases.c */
 /* Starts the database of next_build. */
 MUST_CHECK bool capture_take_build(Capture *capture, Error *error);
 /* Stops capturing a database, and bars its builds up to an SCN. */
 MUST_CHECK bool capture_forget_database(Capture *capture, const char *name, Scn builds_through, Error *error);
+MUST_CHECK bool source_forget_database(const char *home, const char *name, Error *error);
 /* The SCN of the next MARK_BREAK that is owed, or SCN_MAX. */
 Scn capture_next_break(const Capture *capture);
 MUST_CHECK bool capture_queue_breaks(Capture *capture, Error *error);

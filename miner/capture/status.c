@@ -164,7 +164,9 @@ static bool describe(const char *home, const Outlook *outlook, json_t *status, E
     if (!add_identity(home, outlook, status, error) || !restart_point_oldest(home, &oldest, error))
         return false;
     tree_array(status, "warnings");
-    tree_set_scn(status, "first_scn", oldest.scn != 0 ? oldest.scn : outlook->required);
+    const Scn kept = oldest.scn != 0 ? oldest.scn : outlook->required;
+    const Scn purged_to = tree_scn(outlook->point.facts, "first_scn");
+    tree_set_scn(status, "first_scn", purged_to > kept ? purged_to : kept);
     add_databases(outlook, status);
     add_start(status);
     add_logs(outlook, status);

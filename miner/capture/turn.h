@@ -5,6 +5,10 @@
 #include "common/io/file.h"
 #include "common/io/watch.h"
 
+/* Home locks. Whoever needs several takes the turn first, then these in this order. */
+#define BACKUP_LOCK "backup" /* while a backup reads links to the home's files, which must then not be cut back */
+#define PURGE_LOCK "purge"
+
 /* A zeroed Turn is not held. */
 typedef struct {
     File request;

@@ -119,7 +119,11 @@ static bool work_out(const char *home, const Outlook *outlook, Scn announced, Re
     else if (!hold_for_next_build(home, outlook, &common, error))
         return false;
     lower(&common, announced, "a dictionary build that is under way");
-    if (!hold_for_fork(home, outlook, &common, error) || !hold_for_backup(home, positions->system_id, &common, error))
+    if (!hold_for_fork(home, outlook, &common, error))
+        return false;
+    lower_all(positions, &common);
+    positions->own = positions->limits[POLICY_MINED];
+    if (!hold_for_backup(home, positions->system_id, &common, error))
         return false;
     lower_all(positions, &common);
     return hold_for_consumers(home, &outlook->point, &positions->limits[POLICY_APPLIED], error);

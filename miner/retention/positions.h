@@ -24,6 +24,7 @@ typedef struct {
     uint32_t timeline;
     Scn required; /* where capture reads on from, so the first log to ask for; 0 if it has nothing to mine */
     RetentionLimit limits[POLICY_COUNT];
+    RetentionLimit own; /* for the home's own copies, which no backup or consumer holds */
 } RetentionPositions;
 
 /* From durable state alone, in any process but capture's own. It takes about a millisecond. */
