@@ -79,7 +79,7 @@ static bool define_function(const Row *function, json_t *tree)
     row_numbers(function, "proargtypes", &types);
     for (size_t i = 0; i < types.count; i++) {
         buffer_add_text(&arguments, i > 0 ? ", " : "");
-        name_add_type(&arguments, function->database, types.items[i], -1);
+        name_add_catalog_type(&arguments, function->database, types.items[i], -1);
     }
     member_letter(tree, "kind", row_char(function, "prokind"));
     member_buffer(tree, "arguments", &arguments);

@@ -58,7 +58,7 @@ void member_object(json_t *tree, const char *key, Database *database, Catalog ca
 void member_type(json_t *tree, const char *key, Database *database, uint32_t oid, int32_t typmod)
 {
     Buffer sql = {0};
-    name_add_type(&sql, database, oid, typmod);
+    name_add_catalog_type(&sql, database, oid, typmod);
     member_buffer(tree, key, &sql);
 }
 

@@ -122,7 +122,7 @@ static void mention_type(Database *database, const Type *type)
     }
 }
 
-void name_add_type(Buffer *out, Database *database, uint32_t oid, int32_t typmod)
+void name_add_catalog_type(Buffer *out, Database *database, uint32_t oid, int32_t typmod)
 {
     const Type *type = types_get(database, oid);
     const size_t start = out->size;

@@ -15,7 +15,7 @@ uint32_t schema_oid_of(const Row *row);
 /* The name, with its schema unless that is pg_catalog. False if there is no such object. */
 bool name_add_sql(Buffer *out, Database *database, Catalog catalog, uint32_t oid);
 bool name_add_operator(Buffer *out, Database *database, uint32_t oid);
-void name_add_type(Buffer *out, Database *database, uint32_t oid, int32_t typmod);
+void name_add_catalog_type(Buffer *out, Database *database, uint32_t oid, int32_t typmod);
 /* The plain name of any column, a system column too; NULL if there is none. Valid as name_of() is. */
 const char *name_of_column(Database *database, uint32_t relation, int32_t number);
 

@@ -74,7 +74,7 @@ bool constant_add(Buffer *sql, Database *database, const Node *constant)
     if (type == UNKNOWN_TYPE)
         return true;
     buffer_add_text(sql, "::");
-    name_add_type(sql, database, type, node_int(constant, "consttypmod"));
+    name_add_catalog_type(sql, database, type, node_int(constant, "consttypmod"));
     if (collation == 0 || collation == type_collation(database, type))
         return true;
     buffer_add_text(sql, " COLLATE ");

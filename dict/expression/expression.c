@@ -63,7 +63,7 @@ static void add_list(Writer *writer, const char *opening, const Node *item, cons
 static void add_type(Writer *writer, uint32_t type, int32_t typmod)
 {
     add_text(writer, "::");
-    name_add_type(&writer->sql, writer->database, type, typmod);
+    name_add_catalog_type(&writer->sql, writer->database, type, typmod);
 }
 
 static void add_cast(Writer *writer, const Node *argument, uint32_t type, int32_t typmod)
