@@ -39,11 +39,6 @@ void feed_set_veto(Feed *feed, RowVeto *veto, void *context)
     filter_set_veto(feed->filter, veto, context);
 }
 
-void feed_keep_definitions(Feed *feed)
-{
-    filter_keep_definitions(feed->filter);
-}
-
 bool feed_next(Feed *feed, const Entry **entry, Error *error)
 {
     *entry = NULL;

@@ -11,7 +11,6 @@ typedef struct Feed Feed;
 MUST_CHECK bool feed_open(const char *home, const RuleSet *rules, Scn after, Feed **feed, Error *error);
 void feed_close(Feed *feed); /* accepts NULL */
 void feed_set_veto(Feed *feed, RowVeto *veto, void *context);
-void feed_keep_definitions(Feed *feed);
 
 /* *entry is NULL, always between transactions, at the end of the queue, or if a stop is requested while unwanted
  * transactions are being passed over. After ERROR_TRANSIENT, drop the open transaction and seek. */

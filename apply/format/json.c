@@ -1,13 +1,13 @@
 /* --format json: one object a line. What lines share is rendered once, for each transaction and each table. */
 #include "apply/format/format.h"
+#include "common/base/digits.h"
 #include "common/base/map.h"
 #include "common/json/print.h"
 
 #include <stdlib.h>
 
 enum {
-    SHORT_PIECE = 32, /* a piece up to this size is copied as one fixed block */
-    MAX_DIGITS = 20,
+    SHORT_PIECE = 32,       /* a piece up to this size is copied as one fixed block */
     MAX_TABLES = 64 * 1024, /* dropped tables are never heard of again, so the texts are made afresh past this */
 };
 
@@ -102,17 +102,6 @@ static inline void add_key(Buffer *out, const TableText *text, size_t column)
     out->size += size;
 }
 
-static inline void add_number(Buffer *out, uint64_t number)
-{
-    size_t count = 1;
-    for (uint64_t rest = number; rest >= 10; rest /= 10)
-        count++;
-    uint8_t *digits = buffer_reserve(out, MAX_DIGITS);
-    out->size += count;
-    for (; count > 0; number /= 10)
-        digits[--count] = (uint8_t)('0' + number % 10);
-}
-
 static void add_flag(Buffer *out, const char *name, bool value)
 {
     buffer_format(out, ",\"%s\":%s", name, value ? "true" : "false");
@@ -131,13 +120,13 @@ static void begin_transaction(JsonFormat *json, const Transaction *transaction)
     } else {
         ADD_LITERAL(out, "\",\"commit_time\":null,\"xid\":");
     }
-    add_number(out, short_xid(transaction));
+    buffer_add_unsigned(out, short_xid(transaction));
     if (transaction->xid > UINT32_MAX) {
         ADD_LITERAL(out, ",\"xid_epoch\":");
-        add_number(out, transaction->xid >> 32);
+        buffer_add_unsigned(out, transaction->xid >> 32);
     }
     ADD_LITERAL(out, ",\"timeline\":");
-    add_number(out, transaction->timeline);
+    buffer_add_unsigned(out, transaction->timeline);
     ADD_LITERAL(out, ",\"seq\":");
 
     out = &json->after_last;
@@ -173,7 +162,7 @@ static bool begin_line(JsonFormat *json, const Entry *entry, Error *error)
     ADD_LITERAL(out, "\",\"scn\":\"");
     buffer_add_text(out, scn_text(entry->scn).text);
     buffer_add(out, json->before_seq.data, json->before_seq.size);
-    add_number(out, ++json->seq);
+    buffer_add_unsigned(out, ++json->seq);
     ADD_LITERAL(out, ",\"last\":false");
     json->last_at = out->size - strlen("false");
     buffer_add(out, json->after_last.data, json->after_last.size);

@@ -215,7 +215,7 @@ static bool reach_end_of_queue(Poll *poll, Error *error)
 {
     const PollOptions *options = poll->options;
     const Position reached = feed_position(poll->feed);
-    if (reached.scn > poll->finished.scn && (reached.scn <= poll->end || !options->follow))
+    if (reached.scn > poll->finished.scn)
         poll->finished = reached;
     if (!release_quiet_files(poll, error))
         return false;

@@ -118,17 +118,6 @@ bool ddl_pass(const RuleSet *rules, const Entry *entry, json_t **detail, Error *
     return valid;
 }
 
-bool ddl_is_ruled_out_by_tag(const RuleSet *rules, const Entry *entry)
-{
-    Scope scope = scope_of(rules, entry);
-    const json_t *changes = json_object_get(entry->detail, "changes");
-    bool ruled_out = *scope.tag && json_array_size(changes) > 0;
-    for (size_t i = 0; ruled_out && i < json_array_size(changes); i++)
-        ruled_out = !change_passes(&scope, json_array_get(changes, i));
-    arena_free(&scope.arena);
-    return ruled_out;
-}
-
 static const char *column_numbered(const json_t *table, int64_t number)
 {
     const json_t *columns = json_object_get(table, "columns");

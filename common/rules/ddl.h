@@ -7,7 +7,5 @@
 /* *detail is a new reference, or NULL if nothing passes. */
 MUST_CHECK bool ddl_pass(const RuleSet *rules, const Entry *entry, json_t **detail, Error *error);
 json_t *sequence_pass(const RuleSet *rules, const Entry *entry);
-/* Whether there are changes, and the transaction's tag rules them all out. */
-bool ddl_is_ruled_out_by_tag(const RuleSet *rules, const Entry *entry);
 /* Fails if the source renames a dropped column out of its transformation's reach. */
 MUST_CHECK bool ddl_check_dropped_columns(const RuleSet *rules, const Entry *entry, Error *error);

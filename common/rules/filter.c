@@ -16,7 +16,6 @@ struct Filter {
     const RuleSet *rules;
     RowVeto *veto;
     void *veto_context;
-    bool keeps_definitions;
 
     Map plans; /* by database and table oid */
     TablePlan *last_plan;
@@ -58,11 +57,6 @@ void filter_set_veto(Filter *filter, RowVeto *veto, void *context)
 {
     filter->veto = veto;
     filter->veto_context = context;
-}
-
-void filter_keep_definitions(Filter *filter)
-{
-    filter->keeps_definitions = true;
 }
 
 static void forget_plans_if_many(Filter *filter)
@@ -138,11 +132,6 @@ static bool pass_definitions(Filter *filter, const Entry *entry, const Entry **r
     const bool is_ddl = entry->kind == ENTRY_DDL;
     if (is_ddl && !ddl_check_dropped_columns(filter->rules, entry, error))
         return false;
-    if (filter->keeps_definitions) {
-        *result = is_ddl && ddl_is_ruled_out_by_tag(filter->rules, entry) ? NULL : entry;
-        return true;
-    }
-
     json_decref(filter->detail);
     filter->detail = is_ddl ? NULL : sequence_pass(filter->rules, entry);
     if (is_ddl && !ddl_pass(filter->rules, entry, &filter->detail, error))

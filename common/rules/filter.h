@@ -30,6 +30,3 @@ MUST_CHECK bool filter_pass(Filter *filter, const Entry *entry, Passed *passed, 
  * already holds a change says so here, so that a change from before a replica identity was mended does not stop it. */
 typedef bool RowVeto(void *context, const Transaction *transaction, const Table *table);
 void filter_set_veto(Filter *filter, RowVeto *veto, void *context);
-/* For a consumer that selects and renames definitions itself, by rule_set.h: DDL and SEQUENCE entries come out as they
- * went in, unless their database or their tag rules them out. */
-void filter_keep_definitions(Filter *filter);
