@@ -10,6 +10,7 @@ struct Encoder {
     void *context;
     Buffer block;
     size_t entry_start;
+    size_t transaction_start; /* of the open one, or of its part in this block */
     Map written_serials; /* (database, table) to the serial of the definition that readers now have */
     bool in_transaction;
     Transaction open;
@@ -109,6 +110,7 @@ static void add_row(Encoder *encoder, const Entry *entry)
 
 static void add_begin(Encoder *encoder, const Transaction *transaction)
 {
+    encoder->transaction_start = encoder->block.size;
     Buffer *out = begin_entry(encoder, ENTRY_BEGIN);
     buffer_add_u64(out, transaction->commit_scn);
     buffer_add_u64(out, (uint64_t)transaction->commit_time);
@@ -197,8 +199,14 @@ bool encoder_flush(Encoder *encoder, Error *error)
         buffer_free(block);
         buffer_reserve(block, BLOCK_HEADER_SIZE);
     }
-    block->size = BLOCK_HEADER_SIZE;
+    block->size = encoder->transaction_start = BLOCK_HEADER_SIZE;
     return taken;
+}
+
+void encoder_abandon(Encoder *encoder)
+{
+    if (encoder->in_transaction)
+        encoder->block.size = encoder->transaction_start;
 }
 
 void encoder_forget_tables(Encoder *encoder)
