@@ -11,7 +11,7 @@ struct Encoder {
     Buffer block;
     size_t entry_start;
     size_t transaction_start; /* of the open one, or of its part in this block */
-    Map written_serials; /* (database, table) to the serial of the definition that readers now have */
+    Map written_serials;      /* (database, table) to the serial of the definition that readers now have */
     bool in_transaction;
     Transaction open;
     Transaction committed;
