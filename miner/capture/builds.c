@@ -62,7 +62,7 @@ bool build_start(const char *home, const StoredBuild *build, Dictionary *diction
     const MinerBuild loaded = {
         .database_oid = build->database_oid,
         .database = build->database,
-        .folder = folder.text,
+        .folder = build->name,
         .timeline = build->timeline,
         .start = build->start_scn,
         .end = build->end_scn,

@@ -51,6 +51,7 @@ bool capture_make_miner(Capture *capture, Error *error)
     if (!open_writer(capture, error) || !folder_create(spill.text, error))
         return false;
     capture->spill_folder = spill;
+    capture->build_root = build_store_folder(capture->home);
     capture->log = home_log_new(capture->home, capture->point.identity);
     capture->miner = miner_new(&(MinerOptions){
         .source = home_log_source(capture->log),
@@ -58,6 +59,7 @@ bool capture_make_miner(Capture *capture, Error *error)
         .dictionary = capture->dictionary,
         .encoder = queue_writer_encoder(capture->writer),
         .spill_folder = capture->spill_folder.text,
+        .build_root = capture->build_root.text,
         .memory_limit = capture->options.memory_limit,
         .wants_table = capture->options.rules ? wants_table : NULL,
         .wants_transaction = wants_transaction,

@@ -18,6 +18,7 @@ struct Capture {
     HomeLog *log;        /* these two are NULL while no database is captured */
     Miner *miner;
     Path spill_folder;
+    Path build_root;
 
     Scn queued_through;    /* the queue's last commit on opening, which a rewind leaves ahead of the position */
     Scn published_through; /* the last commit that readers were shown before this was opened */

@@ -99,7 +99,7 @@ static bool note_tag(Miner *miner, OpenTransaction *transaction, const Change *c
     const Relation *relation;
     if (!dictionary_relation(miner->options.dictionary, file, &relation, error))
         return false;
-    if (relation->kind == RELATION_TABLE && book_of(relation->schema, relation->name) == BOOK_PROGRESS)
+    if (relation->kind == RELATION_TABLE && book_of(relation) == BOOK_PROGRESS)
         books_note_tag(relation, change->header.xid, change->first, &transaction->tags);
     return true;
 }

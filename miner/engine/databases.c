@@ -67,8 +67,9 @@ bool miner_finish_loads(Miner *miner, Error *error)
         MinedDatabase *database = &miner->databases[at];
         if (database->start_scn != 0 || database->build_end == 0 || next < database->build_end)
             continue;
-        if (!dictionary_finish_load(miner->options.dictionary, database->oid, database->folder, database->build_end,
-                                    error))
+        const char *root = miner->options.build_root;
+        const Path folder = path_format("%s%s%s", root ? root : "", root ? "/" : "", database->folder);
+        if (!dictionary_finish_load(miner->options.dictionary, database->oid, folder.text, database->build_end, error))
             return error_prefix(error, "could not load the dictionary of database \"%s\"", database->name);
         if (database->fence_xid == 0)
             database->fence_xid = miner->next_xid;

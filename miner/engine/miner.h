@@ -21,6 +21,7 @@ typedef struct {
     Encoder *encoder;
     const char *spill_folder; /* files there are append-only, and names are never reused; NULL for a scratch folder */
     uint64_t memory_limit;
+    const char *build_root; /* what a MinerBuild's folder is relative to, so that a saved state can move; may be NULL */
 
     /* Each of these may be NULL. */
     /* Whether to write a table's changes of one kind. Asked again whenever the definition or the tag changes. */

@@ -2,7 +2,6 @@
  * builds where capture did. */
 #include "miner/past/past.h"
 
-#include "common/base/text.h"
 #include "miner/capture/builds.h"
 #include "miner/capture/home_log.h"
 #include "miner/capture/restart_point.h"
@@ -15,6 +14,7 @@ typedef struct {
     const char *home;
     SavedState state; /* from a build, only its dictionary and point are set */
     HomeLog *log;
+    Path build_root;
     Range range;
 } HomeRun;
 
@@ -78,6 +78,7 @@ static bool make_miner(HomeRun *run, Error *error)
                                       .source = home_log_source(run->log),
                                       .identity = state->point.identity,
                                       .dictionary = state->dictionary,
+                                      .build_root = run->build_root.text,
                                       .spill_folder = state->spill_folder.text[0] ? state->spill_folder.text : NULL,
                                   });
     return range_check_start(&run->range, state->point.scn, "Mine from a base backup with --backup", error) &&
@@ -169,7 +170,7 @@ static bool mine(HomeRun *run, Error *error)
 
 bool past_mine_home(const PastQuery *query, const char *home, Error *error)
 {
-    HomeRun run = {.home = home, .range.query = query};
+    HomeRun run = {.home = home, .build_root = build_store_folder(home), .range.query = query};
     const bool done = begin(&run, error) && mine(&run, error);
     miner_free(run.range.miner);
     home_log_free(run.log);

@@ -1,48 +1,57 @@
 #include "miner/engine/commit/books.h"
 
 #include "common/base/text.h"
+#include "common/json/parse.h"
 #include "common/queue/entry.h"
 #include "miner/engine/commit/walk.h"
 
 enum {
+    BOOTSTRAP_SUPERUSER = 10,
     MAX_TAG_LENGTH = 255,
     MAX_TAG_NOTES_SIZE = 16 * 1024,
 };
 
-Book book_of(const char *schema, const char *name)
+Book book_of(const Relation *relation)
 {
-    if (schema[0] != 'p' || schema[1] != 'l' || strcmp(schema, "placer") != 0)
+    if (!books_have_schema(relation->schema))
         return BOOK_NONE;
-    if (strcmp(name, "progress") == 0)
+    if (relation->kind != RELATION_TABLE)
+        return BOOK_OTHER;
+    if (strcmp(relation->name, "progress") == 0)
         return BOOK_PROGRESS;
-    return strcmp(name, "ddl_text") == 0 ? BOOK_DDL_TEXT : BOOK_OTHER;
+    return strcmp(relation->name, "ddl") == 0 && relation->owner == BOOTSTRAP_SUPERUSER ? BOOK_DDL : BOOK_OTHER;
 }
 
-static json_t *tree_of_values(const Table *table, const Buffer *values)
-{
-    json_t *row = json_object();
-    Cursor cursor = cursor_over(values->data, values->size);
-    for (size_t at = 0; at < table->column_count; at++) {
-        const Value value = {.state = (ValueState)cursor_u8(&cursor)};
-        if (!value_has_data(&value))
-            continue;
-        const WalBytes text = wal_take(&cursor, cursor_u32(&cursor), 1);
-        if (text.data && value.state != VALUE_UNDECODED)
-            tree_set(row, table->columns[at].name, json_stringn_nocheck((const char *)text.data, text.size));
-    }
-    return row;
-}
-
-bool books_read_row(const Relation *relation, WalBytes tuple, RowImage image, const ToastSource *toast, json_t **row,
-                    Error *error)
+/* Leaves one column's text in `text`, which is empty if the column has none. */
+static bool read_column(const Relation *relation, int column, WalBytes tuple, const ToastSource *toast, Buffer *text,
+                        Error *error)
 {
     Tuple parsed;
-    Buffer values = {0};
-    const bool read = tuple_from_record(tuple.data, tuple.size, &parsed, error) &&
-                      row_plan_render(relation->plan, &parsed, image, toast, &values, error);
-    *row = read ? tree_of_values(relation->table, &values) : NULL;
-    buffer_free(&values);
-    return read;
+    if (!tuple_from_record(tuple.data, tuple.size, &parsed, error) ||
+        !row_plan_render(relation->plan, &parsed, ROW_UPDATED, toast, text, error))
+        return false;
+    Cursor values = cursor_over(text->data, text->size);
+    WalBytes found = {0};
+    for (int at = 0; at <= column; at++) {
+        const Value value = {.state = (ValueState)cursor_u8(&values)};
+        found = value_has_data(&value) ? wal_take(&values, cursor_u32(&values), 1) : (WalBytes){0};
+    }
+    if (found.size > 0)
+        memmove(text->data, found.data, found.size);
+    text->size = found.size;
+    return true;
+}
+
+bool books_read_ddl(const Relation *ddl, WalBytes tuple, const ToastSource *toast, json_t **texts, Error *error)
+{
+    Buffer text = {0};
+    const bool read = read_column(ddl, 0, tuple, toast, &text, error);
+    *texts = read ? tree_parse(buffer_text(&text)) : NULL;
+    buffer_free(&text);
+    if (!read || json_is_array(json_object_get(*texts, "changes")))
+        return read;
+    json_decref(*texts);
+    return error_set(error, ERROR_UNSUPPORTED, NULL, "a row of placer.ddl is not one that the DDL trigger writes");
 }
 
 /* Each note is an xid and a string. Only the newest can matter much, so the older half goes when there are many. */
@@ -65,14 +74,12 @@ void books_note_tag(const Relation *progress, uint32_t xid, WalBytes tuple, Buff
 {
     /* The transaction may have altered the table, which the dictionary learns only at the commit. Then the row may not
      * fit, and it is no apply's. */
-    json_t *row;
     Error misfit;
-    if (!books_read_row(progress, tuple, ROW_UPDATED, NULL, &row, &misfit))
-        return;
-    const char *tag = tree_text_or_empty(row, "tag");
-    if (text_starts_with(tag, "placer:") && strlen(tag) <= MAX_TAG_LENGTH)
-        add_note(tags, xid, tag);
-    json_decref(row);
+    Buffer tag = {0};
+    if (read_column(progress, table_column_index(progress->table, "tag"), tuple, NULL, &tag, &misfit) &&
+        tag.size <= MAX_TAG_LENGTH && text_starts_with(buffer_text(&tag), "placer:"))
+        add_note(tags, xid, buffer_text(&tag));
+    buffer_free(&tag);
 }
 
 const char *books_committed_tag(const Buffer *tags, const WalOutcome *commit)

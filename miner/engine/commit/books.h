@@ -1,11 +1,12 @@
 /* Schema "placer" on the source. Its rows are never written out, but those of two tables say something:
  *
  *   progress   an apply commits its position there, with the tag of the database that first made the changes
- *   ddl_text   the optional DDL trigger puts the server's own text for an object there
+ *   ddl        the optional DDL trigger puts the server's own text for objects there, as JSON
  *
- * The log does not show who is a superuser, and a role that may create a schema can make these tables where they do not
- * exist. So a tag is taken from them only if it starts with "placer:", which keeps it from passing for a replication
- * origin, and an apply checks the schema's owner on the source before it acts on either. */
+ * A role that may create a schema can make these tables where they do not exist, and the log does not show who is a
+ * superuser. So "ddl" counts only if the bootstrap superuser owns it. A tag counts only if it starts with "placer:",
+ * which keeps it from passing for a replication origin, and an apply checks the schema's owner on the source before it
+ * skips a transaction for its tag. */
 #pragma once
 
 #include "dict/dictionary.h"
@@ -14,15 +15,21 @@
 typedef enum {
     BOOK_NONE, /* a user's table */
     BOOK_PROGRESS,
-    BOOK_DDL_TEXT,
+    BOOK_DDL,
     BOOK_OTHER,
 } Book;
 
-Book book_of(const char *schema, const char *name);
+static inline bool books_have_schema(const char *schema)
+{
+    return schema[0] == 'p' && schema[1] == 'l' && strcmp(schema, "placer") == 0;
+}
 
-/* A tuple's columns as {name: text}, without the null ones. The caller owns *row. */
-MUST_CHECK bool books_read_row(const Relation *relation, WalBytes tuple, RowImage image, const ToastSource *toast,
-                               json_t **row, Error *error);
+/* For a table, or a transient heap. */
+Book book_of(const Relation *relation);
+
+/* A row of "ddl": {"changes": [...], "early": bool}. The caller owns *texts. */
+MUST_CHECK bool books_read_ddl(const Relation *ddl, WalBytes tuple, const ToastSource *toast, json_t **texts,
+                               Error *error);
 
 /* A BEGIN needs the tag, and the position may be written last. So each write is noted as it is read, in `tags`. */
 void books_note_tag(const Relation *progress, uint32_t xid, WalBytes tuple, Buffer *tags);

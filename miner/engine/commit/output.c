@@ -66,7 +66,7 @@ static void rename_table_use(TableUse *use, const Table *table)
     free(use->count.name);
     use->count.schema = string_copy(table->schema);
     use->count.name = string_copy(table->name);
-    use->book = book_of(table->schema, table->name);
+    use->is_book = books_have_schema(table->schema);
     use->serial = table->serial;
     use->asked_kinds = 0;
 }
@@ -89,7 +89,7 @@ TableUse *output_table(MinerOutput *output, const Table *table)
 bool output_wants(MinerOutput *output, TableUse *use, const Table *table, EntryKind kind)
 {
     const MinerOptions *options = output->options;
-    if (use->book != BOOK_NONE)
+    if (use->is_book)
         return false;
     if (!options->wants_table)
         return true;
@@ -178,12 +178,13 @@ bool output_row(MinerOutput *output, TableUse *use, const Relation *relation, co
     return encoder_end_row(encoder, error);
 }
 
-void output_add_ddl_text(MinerOutput *output, json_t *row, size_t size)
+void output_add_ddl_texts(MinerOutput *output, json_t *changes)
 {
+    if (json_array_size(changes) == 0)
+        return;
     if (!output->ddl_texts)
         output->ddl_texts = json_array();
-    json_array_append_new(output->ddl_texts, row);
-    output->ddl_texts_size += size;
+    json_array_extend(output->ddl_texts, changes);
 }
 
 bool output_ddl(MinerOutput *output, Scn scn, Error *error)
@@ -193,10 +194,10 @@ bool output_ddl(MinerOutput *output, Scn scn, Error *error)
     if (dictionary_ddl_pending(dictionary) && !dictionary_take_ddl(dictionary, &detail, error))
         return false;
     if (output->ddl_texts) {
-        detail = detail ? detail : json_pack("{s:[]}", "changes");
-        tree_set(detail, "texts", output->ddl_texts);
+        detail = detail ? detail : json_object();
+        json_array_extend(tree_array(detail, "changes"), output->ddl_texts);
+        json_decref(output->ddl_texts);
         output->ddl_texts = NULL;
-        output->ddl_texts_size = 0;
     }
     return !detail || output_detail(output, ENTRY_DDL, scn, detail, error);
 }

@@ -10,7 +10,7 @@
 /* What is remembered about one table. */
 typedef struct {
     MinerTableCount count;
-    Book book;
+    bool is_book;
     uint64_t serial;      /* the answers below are for this definition, */
     uint64_t tag_number;  /* and this tag */
     uint16_t asked_kinds; /* a bit for each EntryKind */
@@ -26,8 +26,7 @@ typedef struct {
     Buffer tag;
     uint64_t tag_number; /* changes with the tag */
     Map tables;
-    json_t *ddl_texts; /* rows of the DDL trigger, for the next DDL entry */
-    size_t ddl_texts_size;
+    json_t *ddl_texts; /* changes from the DDL trigger, for the next DDL entry */
     uint64_t transactions;
     uint64_t changes;
 } MinerOutput;
@@ -61,8 +60,7 @@ typedef struct {
 MUST_CHECK bool output_row(MinerOutput *output, TableUse *use, const Relation *relation, const RawRow *row,
                            Error *error);
 
-/* Takes the reference. size is about how much memory it holds. */
-void output_add_ddl_text(MinerOutput *output, json_t *row, size_t size);
+void output_add_ddl_texts(MinerOutput *output, json_t *changes);
 /* Takes the dictionary's pending DDL, and writes it with those texts. Borrowed Relations are then invalid. */
 MUST_CHECK bool output_ddl(MinerOutput *output, Scn scn, Error *error);
 

@@ -37,38 +37,47 @@ static bool add_table(Replay *replay, Emptying *emptying, uint32_t oid, bool *ex
     return true;
 }
 
-static bool is_row_of_a_table(const Change *change)
+/* *goes_on is false at a change that is no part of a reload, and at the second reload of one table. */
+static bool look_at_row(Replay *replay, const Change *change, const Rewrite *rewrite, Emptying *emptying, bool *goes_on,
+                        Error *error)
 {
-    return change->header.kind != CHANGE_TOAST && (change->first.size > 0 || change->second.size > 0);
+    const FileId file = replay_file(replay, &change->header);
+    if (rewrite->table == 0 || rewrite->heap.number != file.number) {
+        const Relation *relation;
+        if (!dictionary_relation(replay->dictionary, file, &relation, error))
+            return false;
+        *goes_on = relation->kind == RELATION_TABLE && book_of(relation) != BOOK_NONE;
+        return true;
+    }
+    *goes_on = false;
+    if (!map_get(&emptying->oids, rewrite->table) && !add_table(replay, emptying, rewrite->table, goes_on, error))
+        return false;
+    if (*goes_on)
+        map_put(&replay->emptied_heaps, file.number, replay);
+    return true;
 }
 
-/* Stops at the first change that is no part of a reload, or at the second reload of one table. */
 static bool add_following_tables(Replay *replay, Walk *ahead, Emptying *emptying, Error *error)
 {
     Rewrite rewrite = {0};
-    for (;;) {
+    for (bool goes_on = true; goes_on;) {
         const Change *change;
         if (!walk_next(ahead, &change, error))
             return false;
         if (!change)
-            return true;
+            break;
+        const WalBytes data = change->first;
+        Rewrite found;
         if (change->header.kind == CHANGE_CATALOG) {
-            Rewrite found;
-            if (dictionary_peek_rewrite(replay->dictionary, change->first.data, change->first.size, &found.table,
-                                        &found.heap))
+            if (dictionary_peek_rewrite(replay->dictionary, data.data, data.size, &found.table, &found.heap))
                 rewrite = found;
-        } else if (is_row_of_a_table(change) && !reload_has_begun(replay, replay_file(replay, &change->header))) {
-            bool exists;
-            if (rewrite.table == 0 || rewrite.heap.number != change->header.file ||
-                map_get(&emptying->oids, rewrite.table))
-                return true;
-            if (!add_table(replay, emptying, rewrite.table, &exists, error))
-                return false;
-            if (!exists)
-                return true;
-            map_put(&replay->emptied_heaps, rewrite.heap.number, replay);
+        } else if (change->header.kind != CHANGE_TOAST && (data.size > 0 || change->second.size > 0) &&
+                   !reload_has_begun(replay, replay_file(replay, &change->header)) &&
+                   !look_at_row(replay, change, &rewrite, emptying, &goes_on, error)) {
+            return false;
         }
     }
+    return true;
 }
 
 static bool finish(Replay *replay, Emptying *emptying, bool found, Scn scn, Error *error)

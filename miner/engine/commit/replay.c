@@ -9,8 +9,6 @@
 
 enum {
     CHANGES_BETWEEN_LOOKS = 4096,
-    MAX_DDL_TEXTS_SIZE = 8 * 1024 * 1024,
-    DDL_TEXT_OVERHEAD = 1024,
 };
 
 static RawRow row_of(const Change *change, const ToastSource *toast)
@@ -43,14 +41,16 @@ static bool write_rows(Replay *replay, const Change *change, TableUse *use, cons
     return true;
 }
 
-static bool keep_ddl_text(Replay *replay, const Relation *relation, const RawRow *row, Error *error)
+/* Early texts come before their statement's end, perhaps before a reload, so they wait for the next DDL entry. */
+static bool replay_ddl_texts(Replay *replay, const Relation *relation, const RawRow *row, Error *error)
 {
-    json_t *text;
-    if (!books_read_row(relation, row->new_tuple, ROW_INSERTED, row->toast, &text, error))
+    json_t *texts;
+    if (!books_read_ddl(relation, row->new_tuple, row->toast, &texts, error))
         return false;
-    output_add_ddl_text(replay->output, text, DDL_TEXT_OVERHEAD + row->new_tuple.size + replay->toast.data.size);
-    return replay->output->ddl_texts_size < MAX_DDL_TEXTS_SIZE ||
-           output_ddl(replay->output, replay->catalog_scn, error);
+    const bool early = tree_bool(texts, "early");
+    output_add_ddl_texts(replay->output, json_object_get(texts, "changes"));
+    json_decref(texts);
+    return early || output_ddl(replay->output, replay->catalog_scn, error);
 }
 
 /* Writes what must come before a row: the EMPTY of a table that is being reloaded, then the pending DDL. */
@@ -69,9 +69,9 @@ static bool replay_table_change(Replay *replay, const Change *change, const Rela
 {
     const ToastSource toast = {toast_fetch, &replay->toast};
     RawRow row = row_of(change, &toast);
-    const Book book = book_of(relation->schema, relation->name);
-    if (book == BOOK_DDL_TEXT && change->header.kind == CHANGE_INSERT && relation->kind == RELATION_TABLE)
-        return keep_ddl_text(replay, relation, &row, error);
+    const Book book = book_of(relation);
+    if (book == BOOK_DDL && change->header.kind == CHANGE_INSERT)
+        return replay_ddl_texts(replay, relation, &row, error);
     if (book != BOOK_NONE || !replay->writes_rows)
         return true;
     if (!lead_up_to_row(replay, change, &relation, error))
@@ -251,7 +251,7 @@ bool replay_commit(Replay *replay, const OpenSet *set, const WalOutcome *commit,
 
 static bool write_sequence(Replay *replay, const Relation *sequence, const SequenceValue *value, Error *error)
 {
-    if (sequence->kind != RELATION_SEQUENCE || book_of(sequence->schema, sequence->name) != BOOK_NONE)
+    if (sequence->kind != RELATION_SEQUENCE || books_have_schema(sequence->schema))
         return true;
     json_t *detail = json_object();
     tree_set_int(detail, "oid", sequence->oid);
