@@ -33,6 +33,7 @@ json_t *manifest_to_tree(const Manifest *manifest)
     tree_set_scn(tree, "start_scn", manifest->start_scn);
     tree_set_scn(tree, "end_scn", manifest->end_scn);
     tree_set_int(tree, "fence_xid", (int64_t)manifest->fence_xid);
+    tree_set_int(tree, "frozen_xid", manifest->frozen_xid);
     tree_set_time(tree, "time", manifest->time);
     for (Catalog catalog = 0; catalog < CATALOG_COUNT; catalog++) {
         json_t *file = tree_object(tree_object(tree, "files"), CATALOGS[catalog].name);
@@ -90,6 +91,7 @@ bool manifest_from_tree(const json_t *tree, Manifest *manifest, Error *error)
            read_u32(tree, "database_oid", 1, &manifest->database_oid, error) &&
            read_u32(tree, "tablespace", 1, &manifest->tablespace, error) &&
            read_u32(tree, "encoding", 0, &manifest->encoding, error) &&
+           read_u32(tree, "frozen_xid", 0, &manifest->frozen_xid, error) &&
            read_files(json_object_get(tree, "files"), manifest, error);
 }
 

@@ -32,6 +32,7 @@ typedef struct {
     Scn start_scn;       /* the backup's redo point */
     Scn end_scn;         /* from here on the copy is consistent */
     uint64_t fence_xid;  /* transactions from this one on are whole; 0 from a standby, where the miner works it out */
+    uint32_t frozen_xid; /* the oldest relfrozenxid of a catalog; after pg_upgrade, the old cluster's next xid */
     Timestamp time;
     CatalogFile files[CATALOG_COUNT];
 } Manifest;

@@ -1,5 +1,6 @@
 #include "common/home/source.h"
 
+#include "common/base/text.h"
 #include "common/home/home.h"
 #include "common/json/document.h"
 
@@ -31,6 +32,18 @@ bool source_update(const char *home, SourceChange *change, void *context, Error 
     json_decref(source);
     file_close(&lock);
     return updated;
+}
+
+bool source_knows_cluster(const json_t *source, uint64_t system_id)
+{
+    size_t at;
+    const json_t *earlier;
+    json_array_foreach(json_object_get(source, "replaced"), at, earlier) {
+        uint64_t id;
+        if (json_is_string(earlier) && text_parse_u64(json_string_value(earlier), &id) && id == system_id)
+            return true;
+    }
+    return tree_u64(source, "system_id") == system_id;
 }
 
 json_t *source_database(const json_t *source, const char *database, Error *error)

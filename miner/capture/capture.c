@@ -3,7 +3,6 @@
 #include "common/base/signals.h"
 #include "common/io/folder.h"
 #include "miner/capture/restart_point.h"
-#include "miner/capture/rewind.h"
 
 #include <stdlib.h>
 
@@ -118,8 +117,7 @@ static bool forget_dropped(Capture *capture, Error *error)
 static bool load(Capture *capture, Error *error)
 {
     CommitPoint *point = &capture->point;
-    if (!rewind_finish(capture->home, error) ||
-        !dictionary_open(state_dictionary_folder(capture->home).text, &capture->dictionary, error) ||
+    if (!dictionary_open(state_dictionary_folder(capture->home).text, &capture->dictionary, error) ||
         !point_of_dictionary(capture->dictionary, point, error))
         return false;
     capture->checkpoint_scn = point->scn;

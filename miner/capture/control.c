@@ -5,7 +5,6 @@
 #include "common/io/folder.h"
 #include "miner/capture/outlook.h"
 #include "miner/capture/restart_point.h"
-#include "miner/capture/rewind.h"
 #include "miner/capture/state.h"
 #include "miner/capture/turn.h"
 
@@ -67,8 +66,7 @@ static bool add_skip(CommitPoint *point, Dictionary *dictionary, void *xid, Erro
 bool control_skip(const char *home, uint64_t xid, Error *error)
 {
     Turn turn;
-    const bool done =
-        turn_take(home, &turn, error) && rewind_finish(home, error) && point_update(home, add_skip, &xid, error);
+    const bool done = turn_take(home, &turn, error) && point_update(home, add_skip, &xid, error);
     turn_release(&turn);
     return done;
 }
@@ -131,9 +129,8 @@ bool control_drop(const char *home, const char *database, Error *error)
     Capture *capture = NULL;
     const CaptureOptions options = command_options(home);
     Scn last_build;
-    const bool done = turn_take(home, &turn, error) && rewind_finish(home, error) &&
-                      find_last_build(home, database, &last_build, error) && capture_open(&options, &capture, error) &&
-                      source_forget_database(home, database, error) &&
+    const bool done = turn_take(home, &turn, error) && find_last_build(home, database, &last_build, error) &&
+                      capture_open(&options, &capture, error) && source_forget_database(home, database, error) &&
                       capture_forget_database(capture, database, last_build, error) &&
                       capture_checkpoint(capture, error);
     capture_close(capture);
@@ -144,7 +141,7 @@ bool control_drop(const char *home, const char *database, Error *error)
 bool control_save_restart_point(const char *home, Error *error)
 {
     Turn turn;
-    const bool done = turn_take(home, &turn, error) && rewind_finish(home, error) && restart_point_take(home, error);
+    const bool done = turn_take(home, &turn, error) && restart_point_take(home, error);
     turn_release(&turn);
     return done;
 }

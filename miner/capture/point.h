@@ -11,8 +11,7 @@
  *   "open"         the open transactions, oldest first
  *   "last_commit", "last_time", "next_xid", "shut_down"      as the miner last gave them
  *   "first_scn"    where a purge cut the dictionary's history
- *   "restored"     the home came from a backup, so consumers may know databases that it does not
- *   "unproven"     the source was replaced, and its log before the builds has yet to be checked */
+ *   "restored"     the home came from a backup, so consumers may know databases that it does not */
 #pragma once
 
 #include "common/json/tree.h"

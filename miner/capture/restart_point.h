@@ -9,7 +9,7 @@ typedef struct {
     Timestamp time; /* when it was taken */
 } RestartPoint;
 
-/* Where a replaced source's logs and restart points wait to be purged. */
+/* Where a replaced source's logs wait to be purged. */
 Path retired_folder(const char *home);
 Path restart_point_folder(const char *home);
 Path restart_point_path(const char *home, Scn scn);

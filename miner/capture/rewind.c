@@ -38,8 +38,7 @@ static bool plan_from(const char *home, const CommitPoint *point, RewindPlan *pl
 bool rewind_plan(const char *home, RewindPlan *plan, Error *error)
 {
     CommitPoint point = {0};
-    const bool done =
-        rewind_finish(home, error) && point_load(home, &point, error) && plan_from(home, &point, plan, error);
+    const bool done = point_load(home, &point, error) && plan_from(home, &point, plan, error);
     point_free(&point);
     return done;
 }

@@ -2,7 +2,7 @@
  * back to match, and capture mines forward again along the new timeline. Mining is deterministic, so a consumer that
  * had not passed the fork sees only a pause.
  *
- * The new state is made in rewind.draft/ and decided by renaming that to rewind/. Whoever next opens capture moves it
+ * The new state is made in rewind.draft/ and decided by renaming that to rewind/. Whoever next takes the turn moves it
  * into place, so a crash leaves either state whole. Hold the turn for all of this, with the dictionary closed. */
 #pragma once
 

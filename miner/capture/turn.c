@@ -3,6 +3,8 @@
 #include "common/base/log.h"
 #include "common/base/signals.h"
 #include "common/io/folder.h"
+#include "miner/capture/replace.h"
+#include "miner/capture/rewind.h"
 
 #include <errno.h>
 
@@ -47,16 +49,19 @@ static bool wait_for_lock(File *lock, const char *path, const char *holder, Erro
     return true;
 }
 
+static bool finish_decided_work(const char *home, Error *error)
+{
+    return rewind_finish(home, error) && replace_finish(home, error);
+}
+
 bool turn_take(const char *home, Turn *turn, Error *error)
 {
     *turn = (Turn){0};
     if (!wait_for_lock(&turn->request, request_path(home).text, "another command on capture to end", error))
         return false;
     wake_worker(&turn->request);
-    if (wait_for_lock(&turn->state, state_path(home).text, "capture to reach a checkpoint", error))
-        return true;
-    file_close(&turn->request);
-    return false;
+    return wait_for_lock(&turn->state, state_path(home).text, "capture to reach a checkpoint", error) &&
+           finish_decided_work(home, error);
 }
 
 bool turn_try(const char *home, Turn *turn, bool *taken, Error *error)
@@ -64,7 +69,9 @@ bool turn_try(const char *home, Turn *turn, bool *taken, Error *error)
     *turn = (Turn){0};
     Error failure = {.system_code = EWOULDBLOCK};
     *taken = !turn_is_wanted(home) && file_lock(&turn->state, state_path(home).text, 0, &failure);
-    if (*taken || failure.system_code == EWOULDBLOCK)
+    if (*taken)
+        return finish_decided_work(home, error);
+    if (failure.system_code == EWOULDBLOCK)
         return true;
     *error = failure;
     return false;
@@ -91,11 +98,10 @@ void turn_watch(const char *home, Watch *watch)
 bool capture_set_paused(const char *home, bool paused, Error *error)
 {
     Turn turn;
-    if (!turn_take(home, &turn, error))
-        return false;
     const Path marker = pause_path(home);
-    const bool done = paused ? file_replace(marker.text, "", 0, true, error)
-                             : file_remove(marker.text, error) && folder_sync(home, error);
+    const bool done =
+        turn_take(home, &turn, error) && (paused ? file_replace(marker.text, "", 0, true, error)
+                                                 : file_remove(marker.text, error) && folder_sync(home, error));
     turn_release(&turn);
     return done;
 }

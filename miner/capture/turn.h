@@ -1,5 +1,6 @@
 /* Capture's state (dictionary, spill files and the queue's end) has one user at a time. The worker has it unless a
- * command asks for a turn: then it checkpoints, lets go, and waits for that command to end. */
+ * command asks for a turn: then it checkpoints, lets go, and waits for that command to end. Whoever gets the turn
+ * first finishes a rewind or a replacement that a crash cut short. Call turn_release() after a failure too. */
 #pragma once
 
 #include "common/io/file.h"

@@ -149,8 +149,8 @@ static bool has_work(const char *home, bool *work, Error *error)
     StoredBuild build;
     CommitPoint point = {0};
     RestartPoint newest;
-    const bool done = restart_point_before(home, SCN_MAX, &newest, error) && rewind_finish(home, error) &&
-                      point_load(home, &point, error) && build_next(home, &point, NULL, &build, error);
+    const bool done = restart_point_before(home, SCN_MAX, &newest, error) && point_load(home, &point, error) &&
+                      build_next(home, &point, NULL, &build, error);
     *work = done && (point.identity.system_id != 0 || newest.scn != 0 || build.start_scn != 0);
     point_free(&point);
     return done;
@@ -160,10 +160,10 @@ static bool work_or_wait(Worker *worker, Error *error)
 {
     Turn turn;
     bool taken, work = false;
-    if (!turn_try(worker->home, &turn, &taken, error))
-        return false;
+    bool done = turn_try(worker->home, &turn, &taken, error);
     const bool paused = capture_is_paused(worker->home);
-    const bool done = !taken || paused || (has_work(worker->home, &work, error) && (!work || use_turn(worker, error)));
+    if (done && taken && !paused)
+        done = has_work(worker->home, &work, error) && (!work || use_turn(worker, error));
     turn_release(&turn);
     if (!done || work)
         return done;

@@ -6,7 +6,6 @@
 #include "common/io/copy.h"
 #include "miner/capture/outlook.h"
 #include "miner/capture/restart_point.h"
-#include "miner/capture/rewind.h"
 #include "miner/capture/turn.h"
 
 #include <stdlib.h>
@@ -86,7 +85,7 @@ static bool stage_home(const char *home, const char *stage, BackupRecord *record
 {
     Outlook outlook = {0};
     File purge_lock = {0};
-    const bool done = rewind_finish(home, error) && folder_remove(stage, error) && folder_create(stage, error) &&
+    const bool done = folder_remove(stage, error) && folder_create(stage, error) &&
                       home_lock(home, PURGE_LOCK, HOME_SHORT_LOCK_WAIT_MS, &purge_lock, error) &&
                       outlook_take(home, &outlook, error) &&
                       (outlook.point.identity.system_id == 0 || state_copy(home, stage, error)) &&

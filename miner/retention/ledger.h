@@ -7,7 +7,7 @@
 #include "miner/retention/settings.h"
 
 typedef enum {
-    ITEM_RETIRED, /* the logs and restart points of a source that was replaced */
+    ITEM_RETIRED, /* the logs of a source that was replaced */
     ITEM_LOG,
     ITEM_BUILD,
     ITEM_RESTART_POINT,

@@ -101,7 +101,7 @@ static bool take_identity(const char *home, const Outlook *outlook, RetentionPos
     positions->system_id = tree_u64(source, "system_id");
     positions->segment_size = (uint32_t)tree_int(source, "segment_size");
     positions->timeline = outlook->timeline;
-    positions->required = outlook->required;
+    positions->required = positions->system_id == outlook->identity.system_id ? outlook->required : 0;
     json_decref(source);
     return true;
 }

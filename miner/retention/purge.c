@@ -5,7 +5,6 @@
 #include "common/home/home.h"
 #include "common/io/folder.h"
 #include "miner/capture/restart_point.h"
-#include "miner/capture/rewind.h"
 #include "miner/capture/turn.h"
 #include "miner/receive/build_store.h"
 #include "miner/retention/queue_holds.h"
@@ -139,8 +138,8 @@ static bool prune(CommitPoint *point, Dictionary *dictionary, void *context, Err
 bool purge_history(const char *home, Scn first_scn, uint64_t *versions, Error *error)
 {
     Turn turn;
-    const bool done = turn_take(home, &turn, error) && rewind_finish(home, error) &&
-                      point_update(home, prune, &(Pruning){first_scn, versions}, error);
+    const bool done =
+        turn_take(home, &turn, error) && point_update(home, prune, &(Pruning){first_scn, versions}, error);
     turn_release(&turn);
     return done;
 }
