@@ -4,7 +4,7 @@
 #include "appliance/status/worker_state.h"
 #include "common/home/consumer.h"
 #include "common/queue/head.h"
-#include "common/queue/reader.h"
+#include "common/queue/search.h"
 
 #include <stdlib.h>
 
@@ -28,18 +28,13 @@ static uint64_t bytes_after(const QueueView *queue, Scn position)
 /* Lag is the age of the oldest transaction still to do, so a quiet source shows none and a stuck consumer's grows. */
 static void add_lag(json_t *members, const QueueView *queue, Scn position)
 {
-    uint64_t bytes = 0;
-    int64_t seconds = 0;
-    QueueReader *reader = NULL;
-    const Entry *next;
+    const QueueEnd *end = &queue->head.end;
+    Transaction oldest;
     Error unreadable;
-    if (position < queue->head.end.last_commit && queue_reader_open(queue->home, position, &reader, &unreadable) &&
-        queue_reader_next(reader, &next, &unreadable) && next) {
-        const Transaction *oldest = next->transaction;
-        bytes = queue->head.end.through > oldest->commit_scn ? queue->head.end.through - oldest->commit_scn : 0;
-        seconds = oldest->commit_time ? (clock_now() - oldest->commit_time) / 1000000 : 0;
-    }
-    queue_reader_close(reader);
+    if (position >= end->last_commit || !queue_find_next(queue->home, position, &oldest, &unreadable))
+        oldest = (Transaction){0};
+    const uint64_t bytes = oldest.commit_scn && end->through > oldest.commit_scn ? end->through - oldest.commit_scn : 0;
+    const int64_t seconds = oldest.commit_time ? (clock_now() - oldest.commit_time) / 1000000 : 0;
     tree_set_int(members, "lag_bytes", (int64_t)bytes);
     tree_set_int(members, "lag_seconds", seconds > 0 ? seconds : 0);
 }
