@@ -12,7 +12,8 @@ enum {
     PIPE_SIZE = 1024 * 1024,
 };
 
-static const Format *const FORMATS[] = {&FORMAT_JSON, &FORMAT_SUMMARY, &FORMAT_REDO, &FORMAT_UNDO, &FORMAT_BINARY};
+static const Format *const FORMATS[] = {&FORMAT_JSON, &FORMAT_SUMMARY,  &FORMAT_REDO,
+                                        &FORMAT_UNDO, &FORMAT_DEBEZIUM, &FORMAT_BINARY};
 
 struct Printer {
     const Format *format;

@@ -50,6 +50,7 @@ extern const Format FORMAT_JSON;
 extern const Format FORMAT_SUMMARY;
 extern const Format FORMAT_REDO;
 extern const Format FORMAT_UNDO;
+extern const Format FORMAT_DEBEZIUM;
 extern const Format FORMAT_BINARY;
 
 /* An xid as PostgreSQL's views, xmin and pg_waldump show it: without its epoch. */
