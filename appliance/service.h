@@ -6,6 +6,7 @@
  * `until` change. */
 #pragma once
 
+#include "common/cli/command.h"
 #include "common/cli/config.h"
 
 #include <jansson.h>
@@ -32,6 +33,8 @@ typedef struct {
     bool (*describe)(const ServiceContext *context, json_t *status, Error *error);
     /* For `placer remove`: takes a consumer's traces away from its far end. May be NULL. */
     bool (*remove)(const ServiceContext *context, Error *error);
+    /* For `placer instantiate`, in place of a load into PostgreSQL. May be NULL. */
+    bool (*instantiate)(const ServiceContext *context, const Arguments *arguments, Error *error);
     /* A consumer that waits, as "new", until `placer instantiate` has made its record. */
     bool needs_instantiation;
 } Service;

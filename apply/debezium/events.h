@@ -3,6 +3,8 @@
 
 #include "apply/debezium/field.h"
 
+#define TOPIC_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
+
 typedef struct {
     const char *prefix; /* of topics; NULL for each change's database */
     bool schemas;       /* wrap keys and values as {"schema", "payload"} */

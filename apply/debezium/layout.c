@@ -1,5 +1,6 @@
 #include "apply/debezium/layout.h"
 
+#include "apply/debezium/events.h"
 #include "apply/debezium/schema.h"
 #include "common/base/text.h"
 #include "common/json/print.h"
@@ -44,7 +45,6 @@ static uint32_t code_point(const uint8_t *bytes, size_t size)
 /* Debezium makes every other character an underscore. Past ASCII, that would give most names the same topic. */
 static void add_topic_part(Buffer *out, const char *part)
 {
-    static const char ALLOWED[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-";
     for (size_t at = 0, left = strlen(part), size; left > 0; at += size, left -= size) {
         const uint8_t *bytes = (const uint8_t *)part + at;
         size = utf8_character_size(bytes, left);
@@ -52,7 +52,7 @@ static void add_topic_part(Buffer *out, const char *part)
         if (bytes[0] >= 0x80)
             buffer_format(out, "_u%04x", code_point(bytes, size));
         else
-            buffer_add_u8(out, strchr(ALLOWED, bytes[0]) ? bytes[0] : '_');
+            buffer_add_u8(out, strchr(TOPIC_CHARACTERS, bytes[0]) ? bytes[0] : '_');
     }
 }
 

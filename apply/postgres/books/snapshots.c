@@ -15,6 +15,8 @@ typedef struct {
 
 struct Snapshots {
     Map by_table;
+    Snapshot *last; /* shared by the tables of one load */
+    const char *last_xids;
     Scn last_bound;
     Arena arena;
 };
@@ -37,7 +39,7 @@ bool snapshots_forget(PGconn *target, const char *apply, uint32_t table_oid, Err
                   PG_PARAMETERS(apply, pg_number(table_oid).text), error);
 }
 
-/* The column's type has checked the text: "xmin:xmax:xip,…". */
+/* "xmin:xmax:xip,…" */
 static Snapshot *parse_snapshot(Arena *arena, const char *xids, Scn bound)
 {
     Snapshot *snapshot = arena_zeroed(arena, 1, sizeof *snapshot);
@@ -47,10 +49,25 @@ static Snapshot *parse_snapshot(Arena *arena, const char *xids, Scn bound)
         return snapshot;
     char *next;
     snapshot->xmax = strtoull(colon + 1, &next, 10);
-    snapshot->running = arena_zeroed(arena, strlen(next) / 2 + 1, sizeof *snapshot->running);
+    snapshot->running = arena_zeroed(arena, strlen(next) + 1, sizeof *snapshot->running);
     while (next[0] && next[1])
         snapshot->running[snapshot->running_count++] = strtoull(next + 1, &next, 10);
     return snapshot;
+}
+
+Snapshots *snapshots_new(void)
+{
+    return memory_zeroed(1, sizeof(Snapshots));
+}
+
+void snapshots_add(Snapshots *snapshots, uint32_t table_oid, const char *xids, Scn bound)
+{
+    if (!snapshots->last || bound != snapshots->last_bound || !text_equal(xids, snapshots->last_xids)) {
+        snapshots->last = parse_snapshot(&snapshots->arena, xids, bound);
+        snapshots->last_xids = xids ? arena_string(&snapshots->arena, xids) : NULL;
+        snapshots->last_bound = bound;
+    }
+    map_put(&snapshots->by_table, table_oid, snapshots->last);
 }
 
 bool snapshots_load(PGconn *target, const char *apply, Snapshots **snapshots, Error *error)
@@ -61,17 +78,10 @@ bool snapshots_load(PGconn *target, const char *apply, Snapshots **snapshots, Er
                  PG_PARAMETERS(apply), error);
     if (!result)
         return false;
-    Snapshots *loaded = memory_zeroed(1, sizeof *loaded);
-    Snapshot *snapshot = NULL;
-    for (int row = 0; row < PQntuples(result); row++) {
-        const char *xids = pg_text(result, row, 1);
-        loaded->last_bound = pg_scn(result, row, 2);
-        if (!snapshot || snapshot->bound != loaded->last_bound || !text_equal(xids, pg_text(result, row - 1, 1)))
-            snapshot = parse_snapshot(&loaded->arena, xids, loaded->last_bound);
-        map_put(&loaded->by_table, pg_u64(result, row, 0), snapshot);
-    }
+    *snapshots = snapshots_new();
+    for (int row = 0; row < PQntuples(result); row++)
+        snapshots_add(*snapshots, (uint32_t)pg_u64(result, row, 0), pg_text(result, row, 1), pg_scn(result, row, 2));
     PQclear(result);
-    *snapshots = loaded;
     return true;
 }
 

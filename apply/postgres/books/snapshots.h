@@ -15,6 +15,9 @@ MUST_CHECK bool snapshots_forget(PGconn *target, const char *apply, uint32_t tab
 typedef struct Snapshots Snapshots;
 
 MUST_CHECK bool snapshots_load(PGconn *target, const char *apply, Snapshots **snapshots, Error *error);
+/* For a consumer that keeps them elsewhere. Add them in the order of their bounds. */
+Snapshots *snapshots_new(void);
+void snapshots_add(Snapshots *snapshots, uint32_t table_oid, const char *xids, Scn bound);
 void snapshots_free(Snapshots *snapshots); /* accepts NULL */
 
 /* Whether the table has a snapshot of its own. */

@@ -1,0 +1,59 @@
+#include "appliance/service.h"
+#include "apply/kafka/load.h"
+#include "apply/kafka/stream.h"
+
+typedef bool KafkaWork(const KafkaSettings *settings, Error *error);
+
+static bool with_settings(const ServiceContext *context, KafkaWork *work, Error *error)
+{
+    KafkaSettings settings;
+    const bool done = kafka_settings_load(context->home, context->section, &settings, error) && work(&settings, error);
+    kafka_settings_free(&settings);
+    return done;
+}
+
+static bool run_kafka(const ServiceContext *context, Error *error)
+{
+    return with_settings(context, kafka_stream, error);
+}
+
+static bool remove_kafka(const ServiceContext *context, Error *error)
+{
+    return with_settings(context, kafka_forget, error);
+}
+
+static bool read_request(const Arguments *arguments, RuleSet *only, KafkaLoadRequest *request, Error *error)
+{
+    if (arguments_flag(arguments, "no-copy") || arguments_value(arguments, "at"))
+        return error_set(error, ERROR_CONFIG, "To send no first rows, just start `placer run`.",
+                         "--no-copy and --at do not apply to a [kafka] section");
+    request->reload = arguments_flag(arguments, "reload");
+    const char *pattern;
+    for (size_t i = 0; (pattern = arguments_value_at(arguments, "table", i)); i++) {
+        request->only = only;
+        if (!rule_set_add(only, RULE_INCLUDE, pattern, "--table", error))
+            return false;
+    }
+    return true;
+}
+
+static bool instantiate_kafka(const ServiceContext *context, const Arguments *arguments, Error *error)
+{
+    KafkaSettings settings;
+    KafkaLoadRequest request = {0};
+    RuleSet *only = rule_set_new();
+    const bool done = kafka_settings_load(context->home, context->section, &settings, error) &&
+                      read_request(arguments, only, &request, error) && kafka_load(&settings, &request, error);
+    rule_set_free(only);
+    kafka_settings_free(&settings);
+    return done;
+}
+
+static const Service KAFKA = {
+    .spec = &KAFKA_SECTION,
+    .role = SERVICE_CONSUMER,
+    .run = run_kafka,
+    .remove = remove_kafka,
+    .instantiate = instantiate_kafka,
+};
+REGISTER_SERVICE(KAFKA);
