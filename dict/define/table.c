@@ -31,6 +31,7 @@ static json_t *define_column(const Row *row)
     const uint32_t type_oid = row_oid(row, "atttypid");
     const int32_t typmod = (int32_t)row_int(row, "atttypmod");
     const Type *base = type_base(types_get(database, type_oid));
+    const Type *scalar = type_element(base) ? type_base(base->inner) : base;
     const bool inherited = row_int(row, "attinhcount") > 0;
     json_t *column = json_object();
     member_text(column, "name", name_of(row));
@@ -39,7 +40,9 @@ static json_t *define_column(const Row *row)
     member_number(column, "type_oid", type_oid);
     tree_set_int(column, "typmod", typmod);
     member_number(column, "base_type_oid", base->oid);
-    member_number(column, "element_type_oid", type_element(base) ? type_base(base->inner)->oid : 0);
+    member_number(column, "element_type_oid", scalar != base ? scalar->oid : 0);
+    if (scalar->kind == 'b' && scalar->oid >= FIRST_USER_OID && !type_element(scalar))
+        member_text(column, "extension_type", scalar->name);
     if (row_oid(row, "attcollation") != 0)
         member_collation(column, database, row_oid(row, "attcollation"), type_collation(database, type_oid));
     member_flag(column, "not_null", row_bool(row, "attnotnull"));
