@@ -5,8 +5,9 @@
 #include <stdlib.h>
 
 static const char *const PART_LISTS[DEFINITION_KIND_COUNT] = {
-    [DEFINITION_CONSTRAINT] = "constraints", [DEFINITION_INDEX] = "indexes",   [DEFINITION_TRIGGER] = "triggers",
-    [DEFINITION_RULE] = "rules",             [DEFINITION_POLICY] = "policies",
+    [DEFINITION_CONSTRAINT] = "constraints", [DEFINITION_INDEX] = "indexes",
+    [DEFINITION_TRIGGER] = "triggers",       [DEFINITION_RULE] = "rules",
+    [DEFINITION_POLICY] = "policies",
 };
 
 typedef struct {

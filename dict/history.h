@@ -10,6 +10,6 @@ typedef struct {
     bool with_parts;        /* add each table's "constraints", "indexes", "triggers", "rules" and "policies" */
 } HistoryQuery;
 
-/* [{"database", "since", "until", "table"}] by name, or all versions by age. The caller owns it. Fails if the dictionary
- * does not reach back that far. */
+/* [{"database", "since", "until", "table"}] by name, or all versions by age. The caller owns it. Fails if the
+ * dictionary does not reach back that far. */
 MUST_CHECK bool history_find_tables(const char *folder, const HistoryQuery *query, json_t **tables, Error *error);

@@ -51,7 +51,9 @@ static const char *kind_name(const json_t *table)
     case 'm':
         return "materialized view";
     default:
-        return tree_bool(table, "unlogged") ? "unlogged table" : json_object_get(table, "parents") ? "partition" : "table";
+        return tree_bool(table, "unlogged")        ? "unlogged table"
+               : json_object_get(table, "parents") ? "partition"
+                                                   : "table";
     }
 }
 

@@ -120,20 +120,28 @@ bool consumer_remove(const char *home, const char *name, Error *error)
     return removed;
 }
 
-bool consumer_check_not_stranded(const char *home, const char *name, const Position *position, Error *error)
+bool consumer_find_fork(const char *home, const Position *position, Scn *fork, Error *error)
 {
     json_t *source;
     if (!source_load(home, &source, error))
         return false;
-    Scn fork = 0;
+    *fork = 0;
     size_t at;
     const json_t *rewind;
     json_array_foreach(json_object_get(source, "rewinds"), at, rewind) {
         if (position->system_id == tree_u64(source, "system_id") &&
             position->timeline == tree_int(rewind, "timeline") && position->scn >= tree_scn(rewind, "scn"))
-            fork = tree_scn(rewind, "scn");
+            *fork = tree_scn(rewind, "scn");
     }
     json_decref(source);
+    return true;
+}
+
+bool consumer_check_not_stranded(const char *home, const char *name, const Position *position, Error *error)
+{
+    Scn fork;
+    if (!consumer_find_fork(home, position, &fork, error))
+        return false;
     if (!fork)
         return true;
     error_set(error, ERROR_FAILED, NULL,

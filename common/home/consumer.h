@@ -39,5 +39,7 @@ MUST_CHECK bool consumer_release(const char *home, const char *name, const char 
                                  Error *error);
 MUST_CHECK bool consumer_remove(const char *home, const char *name, Error *error);
 
-/* Fails, naming the fork, if `capture rewind` took back commits that this position had passed. */
+/* The fork from which `capture rewind` took back commits that this position had passed; 0 if there is none. */
+MUST_CHECK bool consumer_find_fork(const char *home, const Position *position, Scn *fork, Error *error);
+/* Fails, naming that fork, if there is one. */
 MUST_CHECK bool consumer_check_not_stranded(const char *home, const char *name, const Position *position, Error *error);

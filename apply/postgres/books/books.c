@@ -32,7 +32,7 @@ static const char SCHEMA[] =
     " writer bigint NOT NULL DEFAULT 0, PRIMARY KEY (apply, ahead_from)) WITH (fillfactor = 10);"
     "CREATE TABLE placer.snapshot (apply text, source_oid oid, source_schema text, source_table text,"
     " xids pg_snapshot, bound pg_lsn NOT NULL, taken_at timestamptz NOT NULL DEFAULT now(),"
-    " PRIMARY KEY (apply, source_oid));"
+    " rows_only boolean DEFAULT false, PRIMARY KEY (apply, source_oid, rows_only));"
     "CREATE TABLE placer.not_carried (apply text NOT NULL, object text NOT NULL, reason text NOT NULL, remedy text,"
     " noted_at timestamptz NOT NULL DEFAULT now());"
     "CREATE UNIQUE INDEX ON placer.not_carried (apply, md5(object));"

@@ -15,22 +15,36 @@ typedef struct {
 
 struct Snapshots {
     Map by_table;
+    Map converged;
     Snapshot *last; /* shared by the tables of one load */
     const char *last_xids;
     Scn last_bound;
     Arena arena;
 };
 
+static bool record(PGconn *target, const char *apply, uint32_t table_oid, const TableName *table, const char *xids,
+                   Scn bound, bool rows_only, Error *error)
+{
+    return pg_run(target,
+                  "INSERT INTO placer.snapshot (apply, source_oid, source_schema, source_table, xids, bound, rows_only)"
+                  " VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT (apply, source_oid, rows_only) DO UPDATE"
+                  " SET source_schema = $3, source_table = $4, xids = $5, bound = $6, taken_at = DEFAULT",
+                  PG_PARAMETERS(apply, pg_number(table_oid).text, table ? table->schema : NULL,
+                                table ? table->name : NULL, xids, scn_text(bound).text, rows_only ? "true" : "false"),
+                  error);
+}
+
 bool snapshots_record(PGconn *target, const char *apply, uint32_t table_oid, const TableName *table, const char *xids,
                       Scn bound, Error *error)
 {
-    return pg_run(target,
-                  "INSERT INTO placer.snapshot (apply, source_oid, source_schema, source_table, xids, bound)"
-                  " VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (apply, source_oid) DO UPDATE"
-                  " SET source_schema = $3, source_table = $4, xids = $5, bound = $6, taken_at = DEFAULT",
-                  PG_PARAMETERS(apply, pg_number(table_oid).text, table ? table->schema : NULL,
-                                table ? table->name : NULL, xids, scn_text(bound).text),
-                  error);
+    return snapshots_forget(target, apply, table_oid, error) &&
+           record(target, apply, table_oid, table, xids, bound, false, error);
+}
+
+bool snapshots_record_rows(PGconn *target, const char *apply, uint32_t table_oid, const TableName *table,
+                           const char *xids, Scn bound, Error *error)
+{
+    return record(target, apply, table_oid, table, xids, bound, true, error);
 }
 
 bool snapshots_forget(PGconn *target, const char *apply, uint32_t table_oid, Error *error)
@@ -73,9 +87,9 @@ void snapshots_add(Snapshots *snapshots, uint32_t table_oid, const char *xids, S
 bool snapshots_load(PGconn *target, const char *apply, Snapshots **snapshots, Error *error)
 {
     *snapshots = NULL;
-    PGresult *result =
-        pg_query(target, "SELECT source_oid, xids::text, bound FROM placer.snapshot WHERE apply = $1 ORDER BY 3, 2",
-                 PG_PARAMETERS(apply), error);
+    PGresult *result = pg_query(
+        target, "SELECT source_oid, xids::text, bound, rows_only FROM placer.snapshot WHERE apply = $1 ORDER BY 3, 2",
+        PG_PARAMETERS(apply), error);
     if (!result)
         return false;
     *snapshots = snapshots_new();
@@ -85,11 +99,20 @@ bool snapshots_load(PGconn *target, const char *apply, Snapshots **snapshots, Er
     return true;
 }
 
+Snapshots *snapshots_of(const char *xids, Scn bound)
+{
+    Snapshots *snapshots = memory_zeroed(1, sizeof *snapshots);
+    snapshots->last_bound = bound;
+    map_put(&snapshots->by_table, 0, parse_snapshot(&snapshots->arena, xids, bound));
+    return snapshots;
+}
+
 void snapshots_free(Snapshots *snapshots)
 {
     if (!snapshots)
         return;
     map_free(&snapshots->by_table, NULL);
+    map_free(&snapshots->converged, NULL);
     arena_free(&snapshots->arena);
     free(snapshots);
 }
@@ -104,17 +127,27 @@ static int compare_xids(const void *left, const void *right)
     return (load_u64(left) > load_u64(right)) - (load_u64(left) < load_u64(right));
 }
 
-bool snapshots_cover(const Snapshots *snapshots, const Transaction *transaction, uint32_t table_oid)
+static bool shows(const Snapshot *snapshot, const Transaction *transaction)
 {
-    if (transaction->commit_scn >= snapshots->last_bound)
-        return false;
-    const Snapshot *snapshot = map_get(&snapshots->by_table, table_oid);
-    if (!snapshot)
-        snapshot = map_get(&snapshots->by_table, 0);
     if (!snapshot || transaction->commit_scn >= snapshot->bound || transaction->xid >= snapshot->xmax)
         return false;
     return snapshot->running_count == 0 ||
            !bsearch(&transaction->xid, snapshot->running, snapshot->running_count, sizeof(uint64_t), compare_xids);
+}
+
+bool snapshots_cover_ddl(const Snapshots *snapshots, const Transaction *transaction, uint32_t table_oid)
+{
+    if (transaction->commit_scn >= snapshots->last_bound)
+        return false;
+    const Snapshot *snapshot = map_get(&snapshots->by_table, table_oid);
+    return shows(snapshot ? snapshot : map_get(&snapshots->by_table, 0), transaction);
+}
+
+bool snapshots_cover(const Snapshots *snapshots, const Transaction *transaction, uint32_t table_oid)
+{
+    return transaction->commit_scn < snapshots->last_bound &&
+           (shows(map_get(&snapshots->converged, table_oid), transaction) ||
+            snapshots_cover_ddl(snapshots, transaction, table_oid));
 }
 
 Scn snapshots_last_bound(const Snapshots *snapshots)

@@ -10,6 +10,9 @@
  * table's earlier snapshot. A worker reads these when it starts: see books_hold(). */
 MUST_CHECK bool snapshots_record(PGconn *target, const char *apply, uint32_t table_oid, const TableName *table,
                                  const char *xids, Scn bound, Error *error);
+/* The same for a table that `compare --converge` has made equal to a snapshot. That covers its rows and not its DDL. */
+MUST_CHECK bool snapshots_record_rows(PGconn *target, const char *apply, uint32_t table_oid, const TableName *table,
+                                      const char *xids, Scn bound, Error *error);
 MUST_CHECK bool snapshots_forget(PGconn *target, const char *apply, uint32_t table_oid, Error *error);
 
 typedef struct Snapshots Snapshots;
@@ -18,10 +21,14 @@ MUST_CHECK bool snapshots_load(PGconn *target, const char *apply, Snapshots **sn
 /* For a consumer that keeps them elsewhere. Add them in the order of their bounds. */
 Snapshots *snapshots_new(void);
 void snapshots_add(Snapshots *snapshots, uint32_t table_oid, const char *xids, Scn bound);
+/* Just one, as oid 0, from no target. */
+Snapshots *snapshots_of(const char *xids, Scn bound);
 void snapshots_free(Snapshots *snapshots); /* accepts NULL */
 
 /* Whether the table has a snapshot of its own. */
 bool snapshots_has(const Snapshots *snapshots, uint32_t table_oid);
+/* For rows, truncates and ENTRY_EMPTY. */
 bool snapshots_cover(const Snapshots *snapshots, const Transaction *transaction, uint32_t table_oid);
+bool snapshots_cover_ddl(const Snapshots *snapshots, const Transaction *transaction, uint32_t table_oid);
 /* The highest bound. Until apply has passed it, the tables need not show one moment of the source. */
 Scn snapshots_last_bound(const Snapshots *snapshots);
