@@ -26,8 +26,8 @@ typedef enum {
     SCALAR_INTERVAL,
 } ScalarKind;
 
-/* PostgreSQL's dates reach further than 64 bits of microseconds do. */
-typedef __int128 Wide;
+/* PostgreSQL's dates reach further than 64 bits of microseconds do. An arena aligns to only 8 bytes. */
+typedef __int128 Wide __attribute__((aligned(8)));
 
 typedef struct {
     const char *text; /* the text itself, or a decimal's digits from the first that is not zero */
