@@ -6,6 +6,8 @@
 #include <stdlib.h>
 
 struct Feed {
+    char *home;
+    uint64_t generation;
     QueueReader *reader;
     Filter *filter;
     Passed passed;
@@ -21,7 +23,7 @@ bool feed_open(const char *home, const RuleSet *rules, Scn after, Feed **feed, E
     if (!queue_reader_open(home, after, &reader, error))
         return false;
     *feed = memory_alloc(sizeof **feed);
-    **feed = (Feed){.reader = reader, .filter = filter_new(rules), .position = {.scn = after}};
+    **feed = (Feed){.home = string_copy(home), .reader = reader, .filter = filter_new(rules), .position = {.scn = after}};
     return true;
 }
 
@@ -31,6 +33,7 @@ void feed_close(Feed *feed)
         return;
     filter_free(feed->filter);
     queue_reader_close(feed->reader);
+    free(feed->home);
     free(feed);
 }
 
@@ -39,12 +42,24 @@ void feed_set_veto(Feed *feed, RowVeto *veto, void *context)
     filter_set_veto(feed->filter, veto, context);
 }
 
+/* A rewind may have taken back commits that this feed has already given out. */
+static bool check_not_stranded(Feed *feed, const Entry *read, Error *error)
+{
+    const uint64_t generation = queue_reader_generation(feed->reader);
+    if (generation == feed->generation && (!read || read->transaction->timeline == feed->position.timeline))
+        return true;
+    feed->generation = generation;
+    return !feed->position.timeline || consumer_check_not_stranded(feed->home, NULL, &feed->position, error);
+}
+
 bool feed_next(Feed *feed, const Entry **entry, Error *error)
 {
     *entry = NULL;
     while (feed->given == feed->passed.count) {
         const Entry *read = NULL;
         if (!queue_reader_next(feed->reader, &read, error))
+            return false;
+        if ((!read || read->kind == ENTRY_BEGIN) && !check_not_stranded(feed, read, error))
             return false;
         feed->at_end = !read;
         if (!read)

@@ -13,7 +13,8 @@ void feed_close(Feed *feed); /* accepts NULL */
 void feed_set_veto(Feed *feed, RowVeto *veto, void *context);
 
 /* *entry is NULL, always between transactions, at the end of the queue, or if a stop is requested while unwanted
- * transactions are being passed over. After ERROR_TRANSIENT, drop the open transaction and seek. */
+ * transactions are being passed over. After ERROR_TRANSIENT, drop the open transaction and seek. It fails if a
+ * rewind takes back a commit that it has read; the position that it is opened at is the caller's to check. */
 MUST_CHECK bool feed_next(Feed *feed, const Entry **entry, Error *error);
 void feed_seek(Feed *feed, Scn after);
 

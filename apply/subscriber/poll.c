@@ -161,10 +161,9 @@ static bool release_quiet_files(Poll *poll, Error *error)
     return subscriber_advance(options->home, options->name, &poll->finished, error);
 }
 
-static bool begin_transaction(Poll *poll, const Transaction *transaction, Error *error)
+static void begin_transaction(Poll *poll, const Transaction *transaction)
 {
     const PollOptions *options = poll->options;
-    const Position before = poll->finished;
     poll->offered = true;
     poll->done =
         transaction->commit_scn > poll->end || (options->to_time && transaction->commit_time > options->to_time);
@@ -172,8 +171,6 @@ static bool begin_transaction(Poll *poll, const Transaction *transaction, Error 
     poll->wanted = (!options->xid || options->xid == transaction->xid || options->xid == short_xid(transaction)) &&
                    (!*transaction->database || (rule_set_includes_database(poll->rules, transaction->database) &&
                                                 rule_set_includes_database(options->narrowing, transaction->database)));
-    return transaction->timeline == before.timeline ||
-           consumer_check_not_stranded(options->home, options->name, &before, error);
 }
 
 static bool print_entry(Poll *poll, const Entry *entry, Error *error)
@@ -193,8 +190,8 @@ static bool print_entry(Poll *poll, const Entry *entry, Error *error)
 static bool take_entry(Poll *poll, const Entry *entry, Error *error)
 {
     const PollOptions *options = poll->options;
-    if (entry->kind == ENTRY_BEGIN && !begin_transaction(poll, entry->transaction, error))
-        return false;
+    if (entry->kind == ENTRY_BEGIN )
+ begin_transaction(poll, entry->transaction);
     if (poll->wanted && !poll->done && !print_entry(poll, entry, error))
         return false;
     if (entry->kind != ENTRY_COMMIT)

@@ -145,10 +145,9 @@ bool consumer_check_not_stranded(const char *home, const char *name, const Posit
     if (!fork)
         return true;
     error_set(error, ERROR_FAILED, NULL,
-              "\"%s\" has taken commits up to %s on timeline %" PRIu32 ", but a failover left that timeline at %s",
-              name, scn_text(position->scn).text, position->timeline, scn_text(fork).text);
+              "%s has taken commits up to %s on timeline %" PRIu32 ", but a failover left that timeline at %s",
+              name ? name : "the consumer", scn_text(position->scn).text, position->timeline, scn_text(fork).text);
     return error_hint(error,
                       "Mend an apply with \"placer compare %s --converge\". For another consumer, deal with the "
-                      "stranded commits that \"placer capture rewind\" saved, then remove it and make it anew.",
-                      name);
+                      "stranded commits that \"placer capture rewind\" saved, then remove it and make it anew.", name ? name : "NAME");
 }

@@ -41,5 +41,5 @@ MUST_CHECK bool consumer_remove(const char *home, const char *name, Error *error
 
 /* The fork from which `capture rewind` took back commits that this position had passed; 0 if there is none. */
 MUST_CHECK bool consumer_find_fork(const char *home, const Position *position, Scn *fork, Error *error);
-/* Fails, naming that fork, if there is one. */
+/* Fails, naming that fork, if there is one. name may be NULL. */
 MUST_CHECK bool consumer_check_not_stranded(const char *home, const char *name, const Position *position, Error *error);

@@ -216,6 +216,11 @@ Scn queue_reader_through(const QueueReader *reader)
     return reader->head.end.through;
 }
 
+uint64_t queue_reader_generation(const QueueReader *reader)
+{
+    return reader->head.generation;
+}
+
 void queue_reader_wait(QueueReader *reader, int64_t timeout_ms)
 {
     if (reader->watch) {
