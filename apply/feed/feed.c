@@ -23,7 +23,8 @@ bool feed_open(const char *home, const RuleSet *rules, Scn after, Feed **feed, E
     if (!queue_reader_open(home, after, &reader, error))
         return false;
     *feed = memory_alloc(sizeof **feed);
-    **feed = (Feed){.home = string_copy(home), .reader = reader, .filter = filter_new(rules), .position = {.scn = after}};
+    **feed =
+        (Feed){.home = string_copy(home), .reader = reader, .filter = filter_new(rules), .position = {.scn = after}};
     return true;
 }
 

@@ -190,8 +190,8 @@ static bool print_entry(Poll *poll, const Entry *entry, Error *error)
 static bool take_entry(Poll *poll, const Entry *entry, Error *error)
 {
     const PollOptions *options = poll->options;
-    if (entry->kind == ENTRY_BEGIN )
- begin_transaction(poll, entry->transaction);
+    if (entry->kind == ENTRY_BEGIN)
+        begin_transaction(poll, entry->transaction);
     if (poll->wanted && !poll->done && !print_entry(poll, entry, error))
         return false;
     if (entry->kind != ENTRY_COMMIT)

@@ -149,5 +149,6 @@ bool consumer_check_not_stranded(const char *home, const char *name, const Posit
               name ? name : "the consumer", scn_text(position->scn).text, position->timeline, scn_text(fork).text);
     return error_hint(error,
                       "Mend an apply with \"placer compare %s --converge\". For another consumer, deal with the "
-                      "stranded commits that \"placer capture rewind\" saved, then remove it and make it anew.", name ? name : "NAME");
+                      "stranded commits that \"placer capture rewind\" saved, then remove it and make it anew.",
+                      name ? name : "NAME");
 }

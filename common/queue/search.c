@@ -91,10 +91,13 @@ bool queue_find_last(const char *home, Scn after, Scn through, Transaction *foun
     size_t count = 0;
     Scan scan = {.scn = through, .time = INT64_MAX};
     bool scanned = queue_list(home, &files, &count, error);
-    while (count > 0 && files[count - 1].after >= through)
-        count--;
-    if (count > 0)
-        scanned = scan_after(home, files[count - 1].after > after ? files[count - 1].after : after, &scan, error);
+    for (; scanned && count > 0 && !scan.last.commit_scn && through > after; count--) {
+        const Scn file = files[count - 1].after;
+        if (file >= through)
+            continue;
+        scanned = scan_after(home, file > after ? file : after, &scan, error);
+        through = file; /* if that file has none, its name is the one */
+    }
     free(files);
     *found = scan.last;
     return scanned;
