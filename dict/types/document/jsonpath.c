@@ -1,5 +1,5 @@
-/* A word of version and mode, then nodes on four-byte boundaries. A node is its kind, padding, the distance to the next
- * step of its path, and its own fields. Distances count bytes from the node's start, and 0 means none. */
+/* A word of version and mode, then nodes. A node is a byte for its kind, padding to a four-byte boundary, the distance
+ * to the next step of its path, and its own fields. Distances count bytes from the node's start, and 0 means none. */
 #include "dict/types/escape.h"
 #include "dict/types/outputs.h"
 #include "dict/types/tree.h"
@@ -9,7 +9,7 @@
 
 enum {
     FORMAT_VERSION = 1,
-    NODE_HEADER_SIZE = 8,
+    SMALLEST_NODE = 5,
     FIRST_VERSION_WITH_BRACKETED_NUMBERS = 15,
     /* A node's context is the priority of the operator that it is an operand of, or one of these. */
     ENCLOSED = 0,
@@ -112,7 +112,9 @@ static bool node_open(Tree *tree, size_t offset, Node *node)
 {
     Cursor in = cursor_over(tree->nodes.bytes, tree->nodes.size);
     cursor_take(&in, offset);
-    const size_t kind = cursor_u32(&in) & 0xFF, next = cursor_u32(&in);
+    const size_t kind = cursor_u8(&in);
+    cursor_take(&in, align_up(offset + 1, sizeof(uint32_t)) - (offset + 1));
+    const size_t next = cursor_u32(&in);
     if (in.overrun || kind >= LENGTH_OF(KINDS))
         return false;
     *node = (Node){tree, offset, &KINDS[kind], next, in};
@@ -283,6 +285,6 @@ bool output_jsonpath(const Input *input, Buffer *out)
         return false;
     if (!(header & MODE_LAX))
         buffer_add_text(out, "strict ");
-    Tree tree = {.renderer = input->renderer, .nodes = {in.next, in.left}, .visits_left = in.left / NODE_HEADER_SIZE};
+    Tree tree = {.renderer = input->renderer, .nodes = {in.next, in.left}, .visits_left = in.left / SMALLEST_NODE};
     return tree_print(&tree, add_node, OUTERMOST, out);
 }
