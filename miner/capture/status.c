@@ -7,6 +7,10 @@
 #include "miner/capture/turn.h"
 #include "miner/retention/backup_record.h"
 
+enum {
+    LONGEST_TRANSACTIONS = 5
+};
+
 /* A backup that holds more log than this, or holds any and is older than this, is warned of. */
 #define OLD_BACKUP_BYTES (UINT64_C(64) << 30)
 #define OLD_BACKUP_MS (INT64_C(7) * 24 * 60 * 60 * 1000)
@@ -125,9 +129,10 @@ static void add_logs(const Outlook *outlook, json_t *status)
 static void add_open_transactions(const CommitPoint *point, json_t *status)
 {
     const json_t *open = json_object_get(point->facts, "open");
-    json_t *oldest = json_array_get(open, 0);
     tree_set_int(status, "open_transactions", (int64_t)json_array_size(open));
-    tree_set(status, "oldest_transaction", oldest ? json_incref(oldest) : json_null());
+    json_t *longest = tree_array(status, "longest_transactions");
+    for (size_t at = 0; at < LONGEST_TRANSACTIONS && at < json_array_size(open); at++)
+        json_array_append(longest, json_array_get(open, at));
 }
 
 static bool add_backup(const char *home, const Outlook *outlook, json_t *status, Error *error)

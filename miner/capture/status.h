@@ -7,7 +7,7 @@
  *   "paused"
  *   "databases"           {NAME: {"oid", "build_scn", "start_scn", "start_is_final", "skipped"}}
  *   "missing_logs"        [{"first", "last", "segments", "state"}]
- *   "open_transactions"   their number, and the "oldest_transaction" as `placer transactions` gives it
+ *   "open_transactions"   their number, and the five "longest_transactions" as `placer transactions` gives them
  *   "backup"              {"folder", "time", "scn", "held_bytes"}, or null
  *   "warnings"            [{"message", "hint"}] */
 #pragma once
