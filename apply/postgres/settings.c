@@ -106,6 +106,19 @@ static bool check_conninfo(const Section *section, const char *key, Error *error
            section_error(section, setting, error, cause.hint, "%s: %s", key, cause.message);
 }
 
+/* A history table only gets rows appended, so nothing there conflicts or needs handling. */
+static bool check_history(const Section *section, const ApplySettings *settings, Error *error)
+{
+    const Setting *misfit = section_setting(section, "conflict", 0);
+    for (size_t at = 0; at < settings->handlers.count; at++) {
+        if (settings->handlers.items[at].operations != OPERATION_MESSAGE)
+            misfit = section_setting(section, "handler", at);
+    }
+    return !settings->history || !misfit ||
+           section_error(section, misfit, error, "Remove the line, or give these tables a section of their own.",
+                         "this %s does not go with mode = history", misfit->key);
+}
+
 static bool read_section(const Section *section, ApplySettings *settings, Error *error)
 {
     *settings = (ApplySettings){
@@ -127,7 +140,8 @@ static bool read_section(const Section *section, ApplySettings *settings, Error 
     return check_conninfo(section, "source", error) && check_conninfo(section, "target", error) &&
            rule_set_from_section(section, &settings->rules, error) &&
            parse_actions(section, "handler", &settings->arena, &settings->handlers, error) &&
-           parse_actions(section, "conflict", &settings->arena, &settings->conflicts, error);
+           parse_actions(section, "conflict", &settings->arena, &settings->conflicts, error) &&
+           check_history(section, settings, error);
 }
 
 static bool check_section(const Section *section, Error *error)
@@ -148,7 +162,7 @@ static const SettingSpec SETTINGS[] = {
     {.key = "on_error", .type = SETTING_CHOICE, .fallback = "stop", .choices = "stop|queue"},
     {.key = "parallelism", .type = SETTING_NUMBER, .fallback = "1", .min = 1, .max = APPLY_MAX_PARALLELISM},
     {.key = "commit_order", .type = SETTING_CHOICE, .fallback = "full", .choices = "full|dependent"},
-    {.key = "batch_size", .type = SETTING_SIZE, .fallback = "8MB", .min = 1024, .max = 1024 * 1024 * 256},
+    {.key = "batch_size", .type = SETTING_SIZE, .fallback = "16MB", .min = 1024, .max = 1024 * 1024 * 256},
     {.key = "delay", .type = SETTING_DURATION, .fallback = "0"},
     {.key = "keep_records", .type = SETTING_DURATION, .fallback = "7d", .min = 1},
     {.key = "trusted_roles", .type = SETTING_TEXT},
@@ -165,6 +179,8 @@ bool apply_settings_load(const char *home, const Section *section, ApplySettings
     if (!read_section(section, settings, error) || !home_check(home, &home_id, error))
         return false;
     settings->home = home;
+    for (size_t at = 0; at < settings->conflicts.count; at++)
+        settings->uses_latest |= settings->conflicts.items[at].resolver == RESOLVER_LATEST;
     snprintf(settings->id.text, sizeof settings->id.text, "%s@%s", section->name, home_id.text);
     return true;
 }

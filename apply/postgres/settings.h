@@ -61,6 +61,7 @@ typedef struct {
     bool history;      /* mode = history */
     bool queue_errors; /* on_error = queue */
     bool keep_order;   /* commit_order = full */
+    bool uses_latest;  /* some conflict line does */
     size_t parallelism;
     size_t batch_size; /* bytes */
     int64_t delay_ms;

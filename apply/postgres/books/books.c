@@ -16,6 +16,8 @@ enum {
 
 /* The first half of every advisory lock that placer takes: "plcr". */
 #define LOCK_CLASS "1886151538"
+#define WRITER_LOCK LOCK_CLASS ", hashtext($1) | 3"
+#define LANE_LOCK LOCK_CLASS ", (hashtext($1) | 3) - 1"
 
 /* No foreign keys: they would not fire in a replica session. */
 static const char SCHEMA[] =
@@ -29,7 +31,7 @@ static const char SCHEMA[] =
     " started_at timestamptz NOT NULL DEFAULT now(), flushed_at timestamptz);"
     "CREATE TABLE placer.progress (apply text, ahead_from pg_lsn DEFAULT '0/0', scn pg_lsn NOT NULL,"
     " timeline bigint NOT NULL, commit_time timestamptz, tag text NOT NULL DEFAULT '',"
-    " writer bigint NOT NULL DEFAULT 0, PRIMARY KEY (apply, ahead_from)) WITH (fillfactor = 10);"
+    " PRIMARY KEY (apply, ahead_from)) WITH (fillfactor = 10);"
     "CREATE TABLE placer.snapshot (apply text, source_oid oid, source_schema text, source_table text,"
     " xids pg_snapshot, bound pg_lsn NOT NULL, taken_at timestamptz NOT NULL DEFAULT now(),"
     " rows_only boolean DEFAULT false, PRIMARY KEY (apply, source_oid, rows_only));"
@@ -49,12 +51,14 @@ static const char SCHEMA[] =
     " failed_at timestamptz NOT NULL DEFAULT now(), PRIMARY KEY (apply, id), UNIQUE (apply, commit_scn));"
     "CREATE TABLE placer.error_data (apply text, id bigint, part bigint, bytes bytea NOT NULL,"
     " PRIMARY KEY (apply, id, part));"
+    "CREATE TABLE placer.origin_time (xid bigint PRIMARY KEY, apply text NOT NULL, commit_time timestamptz NOT NULL,"
+    " noted_at timestamptz NOT NULL);"
     "CREATE TABLE placer.restore_point (apply text, scn pg_lsn, commit_time timestamptz, target_lsn pg_lsn NOT NULL,"
     " target_time timestamptz NOT NULL DEFAULT clock_timestamp(), PRIMARY KEY (apply, scn));";
 
 static const char *const TABLES_BY_APPLY[] = {
-    "progress", "snapshot",   "not_carried",   "conflict", "conflict_count",
-    "error",    "error_data", "restore_point", "apply",
+    "progress", "snapshot",   "not_carried", "conflict",      "conflict_count",
+    "error",    "error_data", "origin_time", "restore_point", "apply",
 };
 
 bool target_connect(const ApplySettings *settings, PGconn **target, Error *error)
@@ -178,7 +182,7 @@ static bool remove_apply(PGconn *target, const void *apply, Error *error)
     return !last || pg_run(target,
                            "DROP TABLE placer.format, placer.identity, placer.apply, placer.progress, placer.snapshot,"
                            " placer.not_carried, placer.conflict, placer.conflict_count, placer.error,"
-                           " placer.error_data, placer.restore_point;"
+                           " placer.error_data, placer.origin_time, placer.restore_point;"
                            "DO $$ BEGIN DROP SCHEMA placer; EXCEPTION WHEN dependent_objects_still_exist THEN END $$",
                            PG_NO_PARAMETERS, error);
 }
@@ -199,7 +203,7 @@ bool books_progress(PGconn *target, const char *apply, Progress *progress, Error
     PGresult *result =
         pg_query(target,
                  "SELECT system_id, timeline, scn, (extract(epoch FROM commit_time) * 1000000)::bigint,"
-                 " (SELECT count(*) FROM placer.error WHERE apply = $1 AND state <> 'passed'),"
+                 " (SELECT count(*) FROM placer.error WHERE apply = $1),"
                  " (SELECT sum(total) FROM placer.conflict_count WHERE apply = $1)"
                  " FROM placer.apply JOIN placer.progress USING (apply) WHERE apply = $1 AND ahead_from = '0/0'",
                  PG_PARAMETERS(apply), error);
@@ -217,18 +221,39 @@ bool books_progress(PGconn *target, const char *apply, Progress *progress, Error
     return true;
 }
 
+bool books_expect_entry(PGconn *target, const ApplySettings *settings, Progress *progress, Error *error)
+{
+    if (!books_progress(target, settings->id.text, progress, error))
+        return false;
+    if (progress->exists)
+        return true;
+    error_set(error, ERROR_FAILED, NULL, "the target has no record of apply \"%s\"", settings->name);
+    return error_hint(error, "Check `target`. If it is right, run \"placer instantiate %s\".", settings->name);
+}
+
+/* A lane of a worker that was killed may still be committing. */
+static bool wait_for_lanes(PGconn *target, const char *apply, Error *error)
+{
+    return pg_run(target, "SELECT pg_advisory_xact_lock(" LANE_LOCK ")", PG_PARAMETERS(apply), error);
+}
+
+bool books_join(PGconn *target, const char *apply, Error *error)
+{
+    return pg_run(target, "SELECT pg_advisory_lock_shared(" LANE_LOCK ")", PG_PARAMETERS(apply), error);
+}
+
 static bool acquire_within(PGconn *target, const char *apply, int64_t wait_ms, Error *error)
 {
     const int64_t deadline = clock_ms() + wait_ms;
     for (;;) {
         char *taken;
-        if (!pg_query_value(target, "SELECT pg_try_advisory_lock(" LOCK_CLASS ", hashtext($1) | 1)",
-                            PG_PARAMETERS(apply), &taken, error))
+        if (!pg_query_value(target, "SELECT pg_try_advisory_lock(" WRITER_LOCK ")", PG_PARAMETERS(apply), &taken,
+                            error))
             return false;
         const bool acquired = text_equal(taken, "t");
         free(taken);
         if (acquired)
-            return true;
+            return wait_for_lanes(target, apply, error);
         if (clock_ms() >= deadline || !signals_sleep(ACQUIRE_POLL_MS))
             return error_set(error, ERROR_TRANSIENT,
                              "Stop the other copy of this home. If none runs, end its session on the target: it holds "

@@ -35,9 +35,13 @@ typedef struct {
 } Progress;
 
 MUST_CHECK bool books_progress(PGconn *target, const char *apply, Progress *progress, Error *error);
+/* The same, but having no entry is an error. */
+MUST_CHECK bool books_expect_entry(PGconn *target, const ApplySettings *settings, Progress *progress, Error *error);
 
 /* Makes this connection the apply's only writer until it closes, waiting a while for the last one to go. */
 MUST_CHECK bool books_acquire(PGconn *target, const char *apply, Error *error);
+/* For the writer's further connections: the next writer waits for these too. */
+MUST_CHECK bool books_join(PGconn *target, const char *apply, Error *error);
 /* For a command that changes the apply's tables or snapshots: makes a running worker let go, and acquires. The worker
  * reads the books again and goes on once `hold` and the connection are closed. Call it outside a transaction. */
 MUST_CHECK bool books_hold(PGconn *target, const ApplySettings *settings, File *hold, Error *error);

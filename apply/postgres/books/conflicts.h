@@ -1,0 +1,19 @@
+/* The record of resolved conflicts. */
+#pragma once
+
+#include "apply/postgres/write/change.h"
+#include "apply/postgres/write/session.h"
+
+typedef struct {
+    const Change *change;
+    const char *kind; /* "exists", "missing" or "differs" */
+    const char *resolver;
+    const char *outcome;
+    const char *target_row; /* JSON, or NULL */
+} Resolution;
+
+MUST_CHECK bool conflicts_record(Session *session, const char *apply, const Resolution *resolution, Error *error);
+/* For `latest`: says that the rows which the open transaction writes date from this time on the source. */
+MUST_CHECK bool conflicts_note_time(Session *session, const char *apply, Timestamp commit_time, Error *error);
+/* `latest` needs the target's commit times. */
+MUST_CHECK bool conflicts_check_times_kept(PGconn *target, Error *error);

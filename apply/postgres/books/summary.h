@@ -1,0 +1,10 @@
+/* A copy, in the home, of what `status` shows of the target's books, so that it needs no connection. */
+#pragma once
+
+#include "apply/postgres/settings.h"
+#include "common/pg/connection.h"
+
+/* Call it after changing the error queue, the conflict counts or what was not carried. */
+MUST_CHECK bool summary_refresh(PGconn *target, const ApplySettings *settings, Error *error);
+/* Adds "applied_scn", "errors", "conflicts", "conflict_counts" and "not_carried". */
+MUST_CHECK bool summary_describe(const char *home, const char *name, json_t *status, Error *error);

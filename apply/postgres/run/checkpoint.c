@@ -1,0 +1,116 @@
+#include "apply/postgres/run/checkpoint.h"
+
+#include "apply/postgres/books/summary.h"
+#include "apply/postgres/errors/queue.h"
+
+enum {
+    FLUSH_INTERVAL_MS = 1000,
+    EXPIRY_INTERVAL_MS = 60 * 1000,
+};
+
+static bool report_is_stale(const Checkpoints *checkpoints)
+{
+    return checkpoints->reported != committer_done(checkpoints->committer).position.scn ||
+           checkpoints->reported_through != checkpoints->through ||
+           checkpoints->reported_delayed != checkpoints->delayed;
+}
+
+static void report(Checkpoints *checkpoints)
+{
+    const Committer *committer = checkpoints->committer;
+    const ApplySettings *settings = committer->settings;
+    const Point done = committer_done(committer);
+    json_t *report = json_object();
+    tree_set_text(report, "state", "running");
+    tree_set_scn(report, "scn", done.position.scn);
+    tree_set_time(report, "commit_time", done.commit_time);
+    tree_set_scn(report, "through_scn", checkpoints->through);
+    tree_set_int(report, "transactions", (int64_t)committer->transactions);
+    tree_set_int(report, "changes", (int64_t)committer->changes);
+    tree_set_bool(report, "delayed", checkpoints->delayed);
+    tree_set(report, "warnings", json_incref(committer->intake->warnings));
+    report_publish(settings->home, path_format("apply.%s", settings->name).text, report);
+    checkpoints->reported = done.position.scn;
+    checkpoints->reported_through = checkpoints->through;
+    checkpoints->reported_delayed = checkpoints->delayed;
+}
+
+void checkpoints_report_if_changed(Checkpoints *checkpoints)
+{
+    if (report_is_stale(checkpoints))
+        report(checkpoints);
+}
+
+static bool summarize(Checkpoints *checkpoints, Error *error)
+{
+    Writer *writer = checkpoints->committer->writer;
+    PGconn *target = writer->session.connection;
+    writer->wrote_records = false;
+    return error_queue_drop_void(target, writer->settings->id.text, &checkpoints->has_stopped_error, error) &&
+           summary_refresh(target, writer->settings, error);
+}
+
+/* Until then the tables show different moments, so some DDL had to be put off. */
+static bool catch_up_with_loads(Checkpoints *checkpoints, const Point *done, Error *error)
+{
+    Committer *committer = checkpoints->committer;
+    const Scn bound = snapshots_last_bound(committer->intake->loaded.snapshots);
+    if (checkpoints->past_loads || committer_is_busy(committer) ||
+        (done->position.scn < bound && checkpoints->through < bound))
+        return true;
+    checkpoints->past_loads = true;
+    return progress_begin_aside(&committer->writer->session, committer->settings->id.text,
+                                committer->intake->tags.source ? committer->intake->tags.source : "", error) &&
+           writer_retry_postponed(committer->writer, error) && writer_commit(committer->writer, error);
+}
+
+static bool flush(Checkpoints *checkpoints, Error *error)
+{
+    Committer *committer = checkpoints->committer;
+    const ApplySettings *settings = committer->settings;
+    const Point done = committer_done(committer);
+    if (!catch_up_with_loads(checkpoints, &done, error))
+        return false;
+    const bool exact = !committer_is_busy(committer) && checkpoints->past_loads;
+    if (!progress_flush(&committer->writer->session, settings->id.text, &done, exact, error) ||
+        !consumer_release(settings->home, settings->name, "apply", &done.position, error))
+        return false;
+    checkpoints->flushed = done.position.scn;
+    checkpoints->flushed_ms = clock_ms();
+    return !(committer->writer->wrote_records || checkpoints->has_stopped_error) || summarize(checkpoints, error);
+}
+
+static bool expire(Checkpoints *checkpoints, Error *error)
+{
+    checkpoints->expired_ms = clock_ms();
+    return progress_expire_records(&checkpoints->committer->writer->session, checkpoints->committer->settings, error);
+}
+
+static bool needs_flush(const Checkpoints *checkpoints)
+{
+    return committer_done(checkpoints->committer).position.scn != checkpoints->flushed ||
+           checkpoints->committer->writer->wrote_records;
+}
+
+bool checkpoints_pending(const Checkpoints *checkpoints)
+{
+    return needs_flush(checkpoints) || report_is_stale(checkpoints);
+}
+
+bool checkpoints_tick(Checkpoints *checkpoints, Error *error)
+{
+    const int64_t now = clock_ms();
+    if (needs_flush(checkpoints) && now - checkpoints->flushed_ms >= FLUSH_INTERVAL_MS && !flush(checkpoints, error))
+        return false;
+    if (report_is_stale(checkpoints) && report_is_due(&checkpoints->timer))
+        report(checkpoints);
+    return now - checkpoints->expired_ms < EXPIRY_INTERVAL_MS || expire(checkpoints, error);
+}
+
+bool checkpoints_force(Checkpoints *checkpoints, Error *error)
+{
+    if (!flush(checkpoints, error) || !expire(checkpoints, error))
+        return false;
+    report(checkpoints);
+    return true;
+}

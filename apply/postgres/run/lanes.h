@@ -1,0 +1,30 @@
+/* Parallel apply: threads that each write one batch at a time, on a connection of their own.
+ *
+ * A lane only merges. If that fails, or if it holds up another session while it waits for its turn, it rolls back, and
+ * the reading thread writes the batch itself once all earlier ones are in. Only that thread calls these. */
+#pragma once
+
+#include "apply/postgres/books/progress.h"
+#include "apply/postgres/run/batch.h"
+#include "apply/postgres/write/catalog.h"
+
+typedef struct Lanes Lanes;
+
+/* Call lanes_close() after a failure too. */
+MUST_CHECK bool lanes_open(const ApplySettings *settings, Lanes **lanes, Error *error);
+/* Rolls back whatever is still waiting. Accepts NULL. */
+void lanes_close(Lanes *lanes);
+
+/* The number that have a batch. */
+size_t lanes_busy(const Lanes *lanes);
+/* Gives the batch to a free lane, and leaves an empty one in its place. `before` is the end of the previous batch.
+ * False if the batch has to be written alone. */
+bool lanes_start(Lanes *lanes, Batch *batch, const Point *before, Catalog *catalog);
+/* All is done through this point. NULL if no lane is busy. */
+const Point *lanes_done_through(const Lanes *lanes);
+
+typedef bool BatchRedo(void *context, const Batch *batch, Error *error);
+/* Frees the lanes that have finished, after waiting at most wait_ms for one. */
+MUST_CHECK bool lanes_collect(Lanes *lanes, int64_t wait_ms, BatchRedo *redo, void *context, Error *error);
+/* After the target's tables may have changed. */
+void lanes_forget_tables(Lanes *lanes);
