@@ -8,6 +8,7 @@
 
 #include "common/cli/command.h"
 #include "common/cli/config.h"
+#include "common/cli/findings.h"
 
 #include <jansson.h>
 
@@ -35,6 +36,8 @@ typedef struct {
     bool (*remove)(const ServiceContext *context, Error *error);
     /* For `placer instantiate`, in place of a load into PostgreSQL. May be NULL. */
     bool (*instantiate)(const ServiceContext *context, const Arguments *arguments, Error *error);
+    /* For `placer doctor`: tries the far end, and changes nothing. May be NULL. */
+    void (*examine)(const ServiceContext *context, Findings *findings);
     /* A consumer that waits, as "new", until `placer instantiate` has made its record. */
     bool needs_instantiation;
 } Service;
