@@ -167,6 +167,9 @@ MUST_CHECK bool dictionary_table(Dictionary *dictionary, uint32_t database, uint
 /* The same as it was before the pending DDL, for an ENTRY_EMPTY; NULL if that DDL creates it. */
 MUST_CHECK bool dictionary_table_before_ddl(Dictionary *dictionary, uint32_t database, uint32_t oid,
                                             const Table **table, Error *error);
+/* A sequence's "owner" (docs/definitions.md), which the caller owns; NULL if no column owns it. */
+MUST_CHECK bool dictionary_sequence_owner(Dictionary *dictionary, uint32_t database, uint32_t oid, json_t **owner,
+                                          Error *error);
 /* For looking ahead among changes not applied yet: whether these create a transient heap, and if so for which table. */
 bool dictionary_peek_rewrite(const Dictionary *dictionary, const uint8_t *changes, size_t size, uint32_t *table,
                              FileId *heap);

@@ -153,3 +153,34 @@ bool history_find_tables(const char *folder, const HistoryQuery *query, json_t *
     free(search.entries);
     return found;
 }
+
+typedef struct {
+    TableVisit *visit;
+    void *context;
+    const char *database;
+    Error *error;
+    bool failed;
+} Tour;
+
+static void visit_if_present(void *context, const Version *version)
+{
+    Tour *tour = context;
+    if (!tour->failed && version->definition.kind == DEFINITION_TABLE && was_current(version, 0))
+        tour->failed = !tour->visit(tour->context, tour->database, version->definition.tree, tour->error);
+}
+
+bool history_visit_tables(const char *folder, TableVisit *visit, void *context, Error *error)
+{
+    Store *store = NULL;
+    if (!store_open_snapshot(folder, &store, error))
+        return false;
+    Tour tour = {.visit = visit, .context = context, .error = error};
+    Database *database;
+    for (Scan scan = database_scan(); store && (database = database_next(store, &scan)); database_free(database)) {
+        tour.database = database->info.name;
+        versions_visit(database, PG_CLASS, visit_if_present, &tour);
+    }
+    const bool visited = !tour.failed && (!store || store_check(store, error));
+    store_close(store);
+    return visited;
+}

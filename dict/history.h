@@ -13,3 +13,7 @@ typedef struct {
 /* [{"database", "since", "until", "table"}] by name, or all versions by age. The caller owns it. Fails if the
  * dictionary does not reach back that far. */
 MUST_CHECK bool history_find_tables(const char *folder, const HistoryQuery *query, json_t **tables, Error *error);
+
+/* Gives the present tables one at a time, until a visit fails. With no dictionary there are none. */
+typedef bool TableVisit(void *context, const char *database, json_t *tree, Error *error);
+MUST_CHECK bool history_visit_tables(const char *folder, TableVisit *visit, void *context, Error *error);

@@ -163,6 +163,16 @@ bool dictionary_table_before_ddl(Dictionary *dictionary, uint32_t database, uint
     return made;
 }
 
+bool dictionary_sequence_owner(Dictionary *dictionary, uint32_t database, uint32_t oid, json_t **owner, Error *error)
+{
+    Database *ready = databases_ready(dictionary, database);
+    json_t *sequence = ready ? define_object(ready, (ObjectId){PG_CLASS, oid}).tree : NULL;
+    const bool read = store_check(dictionary->store, error);
+    *owner = read ? json_incref(json_object_get(sequence, "owner")) : NULL;
+    json_decref(sequence);
+    return read;
+}
+
 bool dictionary_peek_rewrite(const Dictionary *dictionary, const uint8_t *changes, size_t size, uint32_t *table,
                              FileId *heap)
 {

@@ -1,9 +1,13 @@
+#include "appliance/rule_review.h"
 #include "appliance/supervisor/supervisor.h"
 
 static int run(const Arguments *arguments, Error *error)
 {
     Home home;
-    const bool done = home_open(arguments, &home, error) && supervise(&home, arguments_flag(arguments, "once"), error);
+    const bool opened = home_open(arguments, &home, error);
+    if (opened)
+        rules_review_sections(&home);
+    const bool done = opened && supervise(&home, arguments_flag(arguments, "once"), error);
     home_close(&home);
     return command_result(done, error);
 }

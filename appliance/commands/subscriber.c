@@ -1,8 +1,10 @@
 #include "apply/subscriber/subscriber.h"
 #include "appliance/context.h"
+#include "appliance/rule_review.h"
 #include "apply/subscriber/range.h"
 #include "common/base/log.h"
 #include "common/base/text.h"
+#include "common/cli/grid.h"
 #include "common/home/source.h"
 #include "common/json/print.h"
 #include "common/queue/search.h"
@@ -54,12 +56,15 @@ static int create(const Home *home, const Arguments *arguments, Error *error)
             error);
 
     json_t *settings = json_object();
+    RuleSet *rules = NULL;
     Scn after = 0;
     Scn start = 0;
     const bool created = read_settings(arguments, settings, error) &&
                          warn_of_unknown_databases(home, arguments, error) &&
+                         subscriber_rules(settings, &rules, error) && rules_review(home->path.text, rules, error) &&
                          (!from || range_find_start(home->path.text, from, &after, error)) &&
                          subscriber_create(home->path.text, name, settings, from ? &after : NULL, &start, error);
+    rule_set_free(rules);
     json_decref(settings);
     if (created)
         log_info("subscriber \"%s\" will get what commits after %s", name, scn_text(start).text);
@@ -91,35 +96,35 @@ static int drop(const Home *home, const Arguments *arguments, Error *error)
     return command_result(dropped, error);
 }
 
-static void add_rules(Buffer *out, const json_t *subscriber)
+static void add_rules(Grid *grid, const json_t *subscriber)
 {
+    Buffer rules = {0};
     for (size_t key = 0; key < LENGTH_OF(RULE_KEYS); key++) {
         const json_t *texts = json_object_get(subscriber, RULE_KEYS[key]);
         for (size_t i = 0; i < json_array_size(texts); i++) {
-            buffer_format(out, "%s%s ", out->size > 0 ? "; " : "", RULE_KEYS[key]);
-            text_add_printable(out, json_string_value(json_array_get(texts, i)) ?: "");
+            const json_t *text = json_array_get(texts, i);
+            buffer_format(&rules, "%s%s ", rules.size > 0 ? "; " : "", RULE_KEYS[key]);
+            buffer_add(&rules, json_string_value(text), json_string_length(text));
         }
     }
+    grid_add(grid, "%s", rules.size > 0 ? buffer_text(&rules) : "-");
+    buffer_free(&rules);
 }
 
 static void print_table(const json_t *subscribers)
 {
-    int width = (int)strlen("NAME");
-    for (size_t i = 0; i < json_array_size(subscribers); i++) {
-        const int size = (int)strlen(tree_text_or_empty(json_array_get(subscribers, i), "name"));
-        width = size > width ? size : width;
-    }
-    printf("%-*s  %-7s  %-13s  %-8s  %-8s  RULES\n", width, "NAME", "STATE", "POSITION", "LAG", "HOLDS");
+    Grid grid = grid_new("NAME|STATE|POSITION|>LAG|>HOLDS|RULES");
     for (size_t i = 0; i < json_array_size(subscribers); i++) {
         const json_t *one = json_array_get(subscribers, i);
-        Buffer rules = {0};
-        add_rules(&rules, one);
-        printf("%-*s  %-7s  %-13s  %-8s  %-8s  %s\n", width, tree_text_or_empty(one, "name"),
-               tree_text_or_empty(one, "state"), scn_text(tree_scn(one, "scn")).text,
-               tree_text(one, "waiting_since") ? duration_text(tree_int(one, "lag_seconds") * 1000).text : "-",
-               size_text((uint64_t)tree_int(one, "held_bytes")).text, rules.size > 0 ? buffer_text(&rules) : "-");
-        buffer_free(&rules);
+        const ShortText lag = duration_text(tree_int(one, "lag_seconds") * 1000);
+        grid_add(&grid, "%s", tree_text_or_empty(one, "name"));
+        grid_add(&grid, "%s", tree_text_or_empty(one, "state"));
+        grid_add(&grid, "%s", scn_text(tree_scn(one, "scn")).text);
+        grid_add(&grid, "%s", tree_text(one, "waiting_since") ? lag.text : "-");
+        grid_add(&grid, "%s", size_text((uint64_t)tree_int(one, "held_bytes")).text);
+        add_rules(&grid, one);
     }
+    grid_print(&grid);
 }
 
 static int list(const Home *home, const Arguments *arguments, Error *error)

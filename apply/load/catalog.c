@@ -26,6 +26,8 @@ static const char LIST_TABLES[] =
     "    'typmod', greatest(a.atttypmod, b.typmod), 'not_null', a.attnotnull, 'generated', a.attgenerated,"
     "    'identity', a.attidentity, 'primary_key', coalesce(k.is_primary, false),"
     "    'replica_key', coalesce(k.is_replica, false),"
+    "    'labels', case y.typtype when 'e' then"
+    "      (select json_agg(enumlabel order by enumsortorder) from pg_enum where enumtypid = y.oid) end,"
     "    'toastable', a.attlen = -1 and a.attstorage <> 'p' and t.reltoastrelid <> 0) order by a.attnum) as list"
     "  from tables t join pg_attribute a on a.attrelid = t.oid and a.attnum > 0 and not a.attisdropped"
     "    join base b on b.oid = a.atttypid join pg_type y on y.oid = b.base left join base e on e.oid = y.typelem"

@@ -73,10 +73,7 @@ static bool fill_new_record(Consumer *consumer, void *context, Error *error)
 bool subscriber_create(const char *home, const char *name, json_t *settings, const Scn *after, Scn *start, Error *error)
 {
     Request request = {.home = home, .name = name, .settings = settings, .after = after};
-    RuleSet *rules = NULL;
-    const bool created = check_name(name, error) && subscriber_rules(settings, &rules, error) &&
-                         consumer_update(home, name, fill_new_record, &request, error);
-    rule_set_free(rules);
+    const bool created = check_name(name, error) && consumer_update(home, name, fill_new_record, &request, error);
     *start = request.position.scn;
     return created;
 }

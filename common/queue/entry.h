@@ -48,7 +48,7 @@ typedef enum {
     ENTRY_TRUNCATE = 8,
     ENTRY_EMPTY = 9,     /* tables to empty, because a rewrite is about to reload them */
     ENTRY_DDL = 10,      /* detail: {"changes": [{"kind": "table", "before": tree or null, "after": tree or null}]} */
-    ENTRY_SEQUENCE = 11, /* detail: {"oid", "schema", "name", "last_value", "is_called"} */
+    ENTRY_SEQUENCE = 11, /* detail: {"oid", "schema", "name", "last_value", "is_called", "owner"} */
     ENTRY_MESSAGE = 12,
     ENTRY_MARK = 13, /* detail: {"mark": one of the MARK_ names} */
 } EntryKind;

@@ -8,6 +8,7 @@ static bool read_column(const json_t *tree, Column *column)
     *column = (Column){
         .name = tree_text(tree, "name"),
         .type = tree_text(tree, "type"),
+        .labels = json_is_array(json_object_get(tree, "labels")) ? json_object_get(tree, "labels") : NULL,
         .type_oid = (uint32_t)tree_int(tree, "type_oid"),
         .base_type_oid = (uint32_t)tree_int(tree, "base_type_oid"),
         .element_type_oid = (uint32_t)tree_int(tree, "element_type_oid"),

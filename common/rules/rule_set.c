@@ -60,6 +60,11 @@ bool rule_set_add_setting(RuleSet *rules, RuleKind kind, const Section *section,
     return add_line(rules, kind, scanner_over_setting(section, setting, &rules->arena), error);
 }
 
+bool rule_set_has_lines(const RuleSet *rules)
+{
+    return rules->line_count > 0 || rules->transform_count > 0;
+}
+
 bool rule_set_includes_database(const RuleSet *rules, const char *database)
 {
     return !database || rules->databases.count == 0 || name_list_has(&rules->databases, database);

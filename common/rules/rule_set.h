@@ -22,6 +22,8 @@ MUST_CHECK bool rule_set_add(RuleSet *rules, RuleKind kind, const char *text, co
 MUST_CHECK bool rule_set_add_setting(RuleSet *rules, RuleKind kind, const Section *section, const Setting *setting,
                                      Error *error);
 
+/* Whether it has any include, exclude or transformation. */
+bool rule_set_has_lines(const RuleSet *rules);
 bool rule_set_has_transforms(const RuleSet *rules);
 bool rule_set_includes_database(const RuleSet *rules, const char *database);
 /* Whether the consumer has this table at all: some row change, truncate or DDL of it can pass. */

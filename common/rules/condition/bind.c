@@ -77,7 +77,8 @@ static bool read_constant(const Binder *binder, const Condition *node, Operand *
     if (node->compared_as == SCALAR_CASELESS && !text_is_ascii(operand->text))
         return error_set(binder->error, ERROR_CONFIG, CASELESS_HINT, "cannot compare citext with '%s'", operand->text);
     if (scalar_read(operand->kind, operand->text, strlen(operand->text), &operand->constant))
-        return true;
+        return !node->labels || label_rank(node->labels, &operand->constant) >= 0 ||
+               error_set(binder->error, ERROR_CONFIG, NULL, "the enum has no label '%s'", operand->text);
     return error_set(binder->error, ERROR_CONFIG,
                      operand->kind >= SCALAR_DATE
                          ? "Write dates and times in ISO form, as in '2026-01-05 14:05:00+01', "
@@ -94,7 +95,10 @@ static bool check_comparable(const Binder *binder, const Condition *node, const 
     if (!scalar_kinds_compare(node->compared_as, operand->kind))
         return error_set(binder->error, ERROR_CONFIG, "Put a constant in single quotes to give it its column's type.",
                          "cannot compare %s with %s", describe(binder, lead), describe(binder, operand));
-    if (operand->kind == SCALAR_LABEL && node_needs_order(node))
+    const bool is_ordered_enum =
+        node->labels &&
+        (operand->form != OPERAND_COLUMN || json_equal(node->labels, binder->table->columns[operand->column].labels));
+    if ((operand->kind == SCALAR_LABEL || node->labels) && node_needs_order(node) && !is_ordered_enum)
         return error_set(binder->error, ERROR_CONFIG, "Use =, <> or in.", "a condition cannot order %s",
                          describe(binder, operand));
     return true;
@@ -108,6 +112,8 @@ static bool bind_comparison(const Binder *binder, Condition *node)
         node->compared_as = lead->form == OPERAND_NUMBER ? SCALAR_DECIMAL : lead->kind;
     else
         lead = node->operands;
+    if (lead->form == OPERAND_COLUMN && node_needs_order(node))
+        node->labels = binder->table->columns[lead->column].labels;
 
     bool has_float = false;
     for (size_t i = 0; i < node->operand_count; i++) {

@@ -27,14 +27,15 @@ static bool is_null(const Operand *operand, const Row *row)
 }
 
 /* NULL for SQL's null. */
-static const Scalar *scalar_of(const Operand *operand, Row *row, Scalar *room)
+static const Scalar *scalar_of(const Condition *node, const Operand *operand, Row *row, Scalar *room)
 {
     if (is_null(operand, row))
         return NULL;
     if (operand->form != OPERAND_COLUMN)
         return &operand->constant;
     const Value *value = &row->values[operand->column];
-    if (value->state != VALUE_UNDECODED && scalar_read(operand->kind, value->data, value->size, room))
+    if (value->state != VALUE_UNDECODED && scalar_read(operand->kind, value->data, value->size, room) &&
+        (!node->labels || label_rank(node->labels, room) >= 0))
         return room;
     row->unreadable = operand;
     return NULL;
@@ -43,15 +44,16 @@ static const Scalar *scalar_of(const Operand *operand, Row *row, Scalar *room)
 static Truth evaluate_comparison(const Condition *node, Row *row)
 {
     Scalar rooms[2];
-    const Scalar *left = scalar_of(&node->operands[0], row, &rooms[0]);
+    const Scalar *left = scalar_of(node, &node->operands[0], row, &rooms[0]);
     Truth truth = left ? TRUTH_FALSE : TRUTH_UNKNOWN;
     for (size_t i = 1; left && i < node->operand_count; i++) {
-        const Scalar *right = scalar_of(&node->operands[i], row, &rooms[1]);
+        const Scalar *right = scalar_of(node, &node->operands[i], row, &rooms[1]);
         if (!right) {
             truth = TRUTH_UNKNOWN;
             continue;
         }
-        const int order = scalar_compare(node->compared_as, left, right);
+        const int order = node->labels ? label_rank(node->labels, left) - label_rank(node->labels, right)
+                                       : scalar_compare(node->compared_as, left, right);
         if (node->orders & (order < 0 ? ORDER_LESS : order > 0 ? ORDER_GREATER : ORDER_EQUAL))
             return TRUTH_TRUE;
     }
@@ -61,7 +63,7 @@ static Truth evaluate_comparison(const Condition *node, Row *row)
 static Truth evaluate_like(const Condition *node, Row *row)
 {
     Scalar room;
-    if (!scalar_of(node->operands, row, &room))
+    if (!scalar_of(node, node->operands, row, &room))
         return TRUTH_UNKNOWN;
     /* The value itself, since LIKE sees the padding of a char(n). */
     const Value *value = &row->values[node->operands->column];

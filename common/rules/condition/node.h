@@ -45,6 +45,7 @@ struct Condition {
     size_t operand_count;
     unsigned orders;
     ScalarKind compared_as;
+    const json_t *labels; /* for ordering an enum */
     Glob like;
     bool caseless; /* ILIKE, or LIKE on citext */
 };
@@ -52,6 +53,18 @@ struct Condition {
 static inline bool node_needs_order(const Condition *node)
 {
     return node->orders != ORDER_EQUAL && node->orders != (ORDER_LESS | ORDER_GREATER);
+}
+
+/* The label's place in its enum; -1 if there is no such label. */
+static inline int label_rank(const json_t *labels, const Scalar *label)
+{
+    for (size_t i = 0; i < json_array_size(labels); i++) {
+        const json_t *known = json_array_get(labels, i);
+        if (json_is_string(known) && json_string_length(known) == label->size &&
+            memcmp(json_string_value(known), label->text, label->size) == 0)
+            return (int)i;
+    }
+    return -1;
 }
 
 static inline bool text_is_ascii(const char *text)

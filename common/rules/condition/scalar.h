@@ -12,7 +12,7 @@ typedef enum {
     SCALAR_TEXT,
     SCALAR_PADDED,   /* char(n): trailing spaces do not count */
     SCALAR_CASELESS, /* citext */
-    SCALAR_LABEL,    /* an enum or an extension's type: equal if its text is, and not ordered */
+    SCALAR_LABEL,    /* an enum or another user's type: equal if its text is; only an enum is ordered */
     SCALAR_BOOLEAN,
     SCALAR_UUID,
     SCALAR_BYTES,

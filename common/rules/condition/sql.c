@@ -25,6 +25,16 @@ static bool orders_beyond_ascii(const Condition *node)
 
 static void add_operand(const Condition *node, const Operand *operand, bool as_utf8, Buffer *sql)
 {
+    /* By place among the labels, since the operators of a domain over an enum are not found. */
+    if (node->labels) {
+        buffer_add_text(sql, "array_position(ARRAY[");
+        for (size_t i = 0; i < json_array_size(node->labels); i++)
+            sql_format(sql, i > 0 ? ", %L" : "%L", json_string_value(json_array_get(node->labels, i)));
+        buffer_add_text(sql, "]::text[], ");
+        add_plain_operand(operand, sql);
+        buffer_add_text(sql, "::text)");
+        return;
+    }
     buffer_format(sql, "%s%s(", as_utf8 ? "convert_to(" : "", node->compared_as == SCALAR_CASELESS ? "lower" : "");
     add_plain_operand(operand, sql);
     buffer_format(sql, "::%s%s)%s", scalar_sql_type(operand->kind),

@@ -259,6 +259,13 @@ static bool write_sequence(Replay *replay, const Relation *sequence, const Seque
     tree_set_text(detail, "name", sequence->name);
     tree_set_int(detail, "last_value", value->last_value);
     tree_set_bool(detail, "is_called", value->is_called);
+    json_t *owner = NULL; /* rules take a sequence along with its table */
+    if (!dictionary_sequence_owner(replay->dictionary, replay->database, sequence->oid, &owner, error)) {
+        json_decref(detail);
+        return false;
+    }
+    if (owner)
+        tree_set(detail, "owner", owner);
     return output_detail(replay->output, ENTRY_SEQUENCE, value->scn, detail, error);
 }
 
