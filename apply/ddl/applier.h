@@ -14,7 +14,7 @@ typedef bool DdlIsLoaded(void *context, const Transaction *transaction, uint32_t
 
 /* Everything here is borrowed for the applier's life. */
 typedef struct {
-    const char *apply; /* the section's name */
+    const char *apply; /* its ApplyId */
     const char *database;
     const RuleSet *rules;
     const char *trusted_roles; /* the setting: source roles, between commas, whose code may run as the apply's role */
@@ -26,12 +26,20 @@ typedef struct {
 DdlApplier *ddl_applier_new(const DdlSettings *settings);
 void ddl_applier_free(DdlApplier *applier); /* accepts NULL */
 
-/* One ENTRY_DDL, ENTRY_EMPTY or ENTRY_SEQUENCE. Pass them all, even from a transaction that a snapshot skips: sequences
- * are never skipped, and the rest is decided by is_loaded(). Details have the source's names, and EMPTY's tables the
- * target's. What cannot be carried is recorded on the target; only what the rows depend on is an error. After
- * ENTRY_DDL, forget what is known of the target's tables and any prepared statements. */
+/* One ENTRY_DDL, ENTRY_EMPTY or ENTRY_SEQUENCE, or a row of a materialized view, which the target refreshes instead.
+ * Pass them as they come out of the feed, even from a transaction that a snapshot skips: sequences are never skipped,
+ * and the rest is decided by is_loaded(). What cannot be carried is recorded on the target; only what the rows depend
+ * on is an error.
+ *
+ * A sequence's value is only noted, without using the connection. After ENTRY_DDL, forget what is known of the target's
+ * tables and any prepared statements, and commit at the transaction's end: a new enum label is not usable before. */
 MUST_CHECK bool ddl_apply(DdlApplier *applier, PGconn *target, const Entry *entry, Error *error);
-/* At the COMMIT of each source transaction that had such an entry, after its rows: puts back what was set aside. */
+/* Whether ddl_finish() has anything to do. */
+bool ddl_has_work(const DdlApplier *applier);
+/* Before the target commits: sets the sequences, and makes what had to wait for a rewritten table's rows. */
 MUST_CHECK bool ddl_finish(DdlApplier *applier, PGconn *target, Error *error);
 /* After the target's transaction was rolled back or lost. */
 void ddl_forget(DdlApplier *applier);
+
+/* Once apply has passed every first load's snapshot: makes the foreign keys that could not hold before. */
+MUST_CHECK bool ddl_retry_postponed(DdlApplier *applier, PGconn *target, Error *error);

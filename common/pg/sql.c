@@ -44,10 +44,8 @@ static void add_argument(Buffer *out, char directive, const char *text)
         buffer_add_text(out, text ? text : "NULL");
 }
 
-void sql_format(Buffer *out, const char *format, ...)
+void sql_vformat(Buffer *out, const char *format, va_list arguments)
 {
-    va_list arguments;
-    va_start(arguments, format);
     for (; *format; format++) {
         if (format[0] == '%' && format[1] && strchr("ILs", format[1])) {
             add_argument(out, *++format, va_arg(arguments, const char *));
@@ -56,6 +54,13 @@ void sql_format(Buffer *out, const char *format, ...)
             format += format[0] == '%' && format[1] == '%';
         }
     }
+}
+
+void sql_format(Buffer *out, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    sql_vformat(out, format, arguments);
     va_end(arguments);
 }
 

@@ -1,4 +1,4 @@
-/* Transformations of definitions (docs/definitions.md). For this folder only. */
+/* Transformations of definitions (docs/definitions.md). */
 #pragma once
 
 #include "common/rules/lines.h"
@@ -19,9 +19,14 @@ typedef struct {
     const char *database;
     const Table *table;
     Arena *arena;
+    /* {schema: {sequence: table}}, so that an owned sequence that is only named follows its table. May be NULL. */
+    const json_t *sequence_owners;
 } Renamer;
 
 bool reshape_object(const Renamer *renamer, json_t *tree);
 /* The same for SQL as PostgreSQL prints it. NULL if it names a dropped column. */
 const char *reshape_sql(const Renamer *renamer, const char *sql);
+/* The same, but a dropped column keeps its name and makes *complete false. The result may be sql itself. */
+const char *reshape_statement(const Renamer *renamer, const char *sql, bool *complete);
+TableName reshape_name(const Renamer *renamer, TableName name);
 void tree_set_table_name(json_t *tree, TableName name);

@@ -1,107 +1,141 @@
 /* Renaming inside SQL that PostgreSQL printed with an empty search_path: keywords are in capitals, every user object is
- * qualified, and so a lone name that is not called or cast to is a column. */
+ * qualified, and so a lone name that is not called or cast to is a column. Function bodies are left alone. */
 #include "common/base/text.h"
 #include "common/pg/sql.h"
+#include "common/pg/token.h"
 #include "common/rules/reshape.h"
 
 #include <ctype.h>
 
 typedef struct {
     Renamer renamer;
-    Scanner scanner;
     Buffer out;
+    Token previous;         /* the last token that was not blank */
+    Token referenced_names; /* of a foreign key's table, whose columns follow it */
     Table referenced;
-    bool after_references; /* the next table is a foreign key's, and so are the columns after it */
-    bool in_type;          /* after "::", where "time zone" is no pair of columns */
+    bool complete;
 } Rewriter;
 
-static void copy_from(Rewriter *rewriter, const char *start)
+TableName reshape_name(const Renamer *renamer, TableName name)
 {
-    buffer_add(&rewriter->out, start, (size_t)(rewriter->scanner.next - start));
+    const json_t *owner = json_object_get(json_object_get(renamer->sequence_owners, name.schema), name.name);
+    if (!owner)
+        return rule_set_target_name(renamer->rules, renamer->database, name);
+    return rule_set_target_sequence(renamer->rules, renamer->database, name,
+                                    &(TableName){name.schema, json_string_value(owner)});
 }
 
-static void rewrite_qualified(Rewriter *rewriter, const char *start, TableName name)
+static const char *target_column(Rewriter *rewriter, const Table *table, const char *column)
 {
-    const TableName target = rule_set_target_name(rewriter->renamer.rules, rewriter->renamer.database, name);
-    if (text_equal(target.schema, name.schema) && text_equal(target.name, name.name))
-        copy_from(rewriter, start);
-    else
-        sql_add_qualified(&rewriter->out, target.schema, target.name);
-    if (rewriter->after_references) {
-        rewriter->referenced = (Table){.schema = name.schema, .name = name.name};
-        rewriter->renamer.table = &rewriter->referenced;
-        rewriter->after_references = false;
-    }
+    const char *target = rule_set_column_name(rewriter->renamer.rules, rewriter->renamer.database, table, column);
+    rewriter->complete &= target != NULL;
+    return target ? target : column;
 }
 
-static bool rewrite_name(Rewriter *rewriter, const char *start, const char *name)
+/* A type follows "::", a column's name, or another word of the same type, as in "time zone". */
+static bool expects_type(const Token *previous)
 {
-    Scanner *scanner = &rewriter->scanner;
+    return token_is(previous, ":") ||
+           (previous->kind == TOKEN_NAME && !isupper((unsigned char)previous->start[0]) && previous->part_count == 1);
+}
+
+static void rename_single(Rewriter *rewriter, const Token *token, const char **parts)
+{
     const Renamer *renamer = &rewriter->renamer;
-    const char *second = NULL;
-    Error ignored;
-    if (*scanner->next == '.' && scanner_accept(scanner, ".") && scanner_name(scanner, "", &second, &ignored)) {
-        rewrite_qualified(rewriter, start, (TableName){.schema = name, .name = second});
-        return true;
-    }
+    const bool is_call = token->start[token->size] == '(';
+    const bool is_keyword = isupper((unsigned char)token->start[0]);
+    if (token_is(&rewriter->previous, "SCHEMA") && !is_keyword)
+        parts[0] = rule_set_target_schema(renamer->rules, renamer->database, parts[0]);
+    else if (renamer->table && !is_call && !is_keyword && !expects_type(&rewriter->previous))
+        parts[0] = target_column(rewriter, renamer->table, parts[0]);
+}
 
-    const char *target = name;
-    if (isupper((unsigned char)*start)) {
-        rewriter->after_references = strcmp(name, "references") == 0;
-        rewriter->in_type = false;
-    } else if (renamer->table && !rewriter->in_type && *scanner->next != '(') {
-        target = rule_set_column_name(renamer->rules, renamer->database, renamer->table, name);
+/* orders.total in a view or policy, new.total in a trigger's condition. */
+static bool rename_row_column(Rewriter *rewriter, const char **parts)
+{
+    const Table *table = rewriter->renamer.table;
+    const bool is_own = table && text_equal(parts[0], table->name) && !text_equal(parts[0], table->schema);
+    if (!is_own && !(table && (text_equal(parts[0], "new") || text_equal(parts[0], "old"))))
+        return false;
+    if (is_own)
+        parts[0] = reshape_name(&rewriter->renamer, (TableName){table->schema, table->name}).name;
+    parts[1] = target_column(rewriter, table, parts[1]);
+    return true;
+}
+
+static void rename_qualified(Rewriter *rewriter, const Token *token, const char **parts)
+{
+    if (token->part_count == 2 && rename_row_column(rewriter, parts))
+        return;
+    if (token->part_count == 3)
+        parts[2] = target_column(rewriter, &(Table){.schema = parts[0], .name = parts[1]}, parts[2]);
+    const TableName target = reshape_name(&rewriter->renamer, (TableName){parts[0], parts[1]});
+    parts[0] = target.schema;
+    parts[1] = target.name;
+    if (token_is(&rewriter->previous, "REFERENCES")) {
+        rewriter->referenced_names = *token;
+        rewriter->referenced =
+            (Table){.schema = rewriter->referenced_names.parts[0], .name = rewriter->referenced_names.parts[1]};
+        rewriter->renamer.table = &rewriter->referenced;
     }
-    if (target && target != name)
-        sql_add_name(&rewriter->out, target);
+}
+
+static void add_name(Rewriter *rewriter, const Token *token)
+{
+    const char *parts[TOKEN_MAX_PARTS] = {token->parts[0], token->parts[1], token->parts[2]};
+    if (token->part_count == 1)
+        rename_single(rewriter, token, parts);
     else
-        copy_from(rewriter, start);
-    return target != NULL;
+        rename_qualified(rewriter, token, parts);
+
+    bool changed = false;
+    for (size_t index = 0; index < TOKEN_MAX_PARTS; index++)
+        changed |= !text_equal(parts[index], token->parts[index]);
+    if (!changed)
+        buffer_add(&rewriter->out, token->start, token->size);
+    for (size_t index = 0; changed && index < token->part_count && index < TOKEN_MAX_PARTS; index++) {
+        buffer_add_text(&rewriter->out, index ? "." : "");
+        sql_add_name(&rewriter->out, parts[index]);
+    }
 }
 
 /* nextval('sales.order_number'::regclass) names an object inside a string. */
-static void rewrite_string(Rewriter *rewriter, const char *start, const char *text)
+static void add_name_literal(Rewriter *rewriter, const Token *token)
 {
+    Buffer name = {0};
+    for (size_t at = 1; at + 1 < token->size; at += token->start[at] == '\'' ? 2 : 1)
+        buffer_add_char(&name, token->start[at]);
     Renamer plain = rewriter->renamer;
     plain.table = NULL;
-    const char *renamed = text_starts_with(rewriter->scanner.next, "::regclass") && !strchr(text, '\'')
-                              ? reshape_sql(&plain, text)
-                              : text;
-    if (text_equal(renamed, text))
-        copy_from(rewriter, start);
-    else
-        sql_format(&rewriter->out, "%L", renamed);
+    sql_format(&rewriter->out, "%L", reshape_statement(&plain, buffer_text(&name), &(bool){true}));
+    buffer_free(&name);
 }
 
-static bool rewrite_token(Rewriter *rewriter)
+const char *reshape_statement(const Renamer *renamer, const char *sql, bool *complete)
 {
-    Scanner *scanner = &rewriter->scanner;
-    const char *start = scanner->next;
-    const char *text = NULL;
-    Error ignored;
-    if (*start == '\'' && scanner_quoted(scanner, &text, &ignored)) {
-        rewrite_string(rewriter, start, text);
-        return true;
+    *complete = true;
+    if (!rule_set_has_transforms(renamer->rules))
+        return sql;
+    Rewriter rewriter = {.renamer = *renamer, .complete = true};
+    for (Token token; token_next(&sql, &token);) {
+        if (token.kind == TOKEN_NAME)
+            add_name(&rewriter, &token);
+        else if (token.kind == TOKEN_STRING && token.start[0] == '\'' && text_starts_with(sql, "::regclass"))
+            add_name_literal(&rewriter, &token);
+        else
+            buffer_add(&rewriter.out, token.start, token.size);
+        if (token.kind != TOKEN_BLANK)
+            rewriter.previous = token;
     }
-    const bool starts_name = *start == '"' || (scanner_is_name_character(*start) && !isdigit((unsigned char)*start));
-    if (starts_name && scanner_name(scanner, "", &text, &ignored))
-        return rewrite_name(rewriter, start, text);
-
-    if (*start != ' ')
-        rewriter->in_type = *start == ':' && start > scanner->text && start[-1] == ':';
-    buffer_add_char(&rewriter->out, *scanner->next++);
-    return true;
+    const char *result = arena_string(renamer->arena, buffer_text(&rewriter.out));
+    buffer_free(&rewriter.out);
+    *complete = rewriter.complete;
+    return result;
 }
 
 const char *reshape_sql(const Renamer *renamer, const char *sql)
 {
-    Arena words = {0};
-    Rewriter rewriter = {.renamer = *renamer, .scanner = scanner_over(sql, "", &words)};
-    bool kept = true;
-    while (kept && *rewriter.scanner.next)
-        kept = rewrite_token(&rewriter);
-    const char *result = kept ? arena_string(renamer->arena, buffer_text(&rewriter.out)) : NULL;
-    buffer_free(&rewriter.out);
-    arena_free(&words);
-    return result;
+    bool complete;
+    const char *result = reshape_statement(renamer, arena_string(renamer->arena, sql), &complete);
+    return complete ? result : NULL;
 }

@@ -21,7 +21,7 @@ enum {
 
 /* No foreign keys: they would not fire in a replica session. */
 static const char SCHEMA[] =
-    "CREATE SCHEMA placer;"
+    "CREATE SCHEMA IF NOT EXISTS placer;"
     "COMMENT ON SCHEMA placer IS 'Bookkeeping of placer apply. `placer remove` takes it away.';"
     "CREATE TABLE placer.format (version integer NOT NULL);"
     "INSERT INTO placer.format VALUES (1);"
@@ -36,7 +36,10 @@ static const char SCHEMA[] =
     " xids pg_snapshot, bound pg_lsn NOT NULL, taken_at timestamptz NOT NULL DEFAULT now(),"
     " rows_only boolean DEFAULT false, PRIMARY KEY (apply, source_oid, rows_only));"
     "CREATE TABLE placer.not_carried (apply text NOT NULL, object text NOT NULL, reason text NOT NULL, remedy text,"
-    " noted_at timestamptz NOT NULL DEFAULT now());"
+    " noted_at timestamptz NOT NULL DEFAULT now(), source_oid oid, part text, postponed bool NOT NULL DEFAULT false);"
+    "CREATE INDEX ON placer.not_carried (source_oid);"
+    "CREATE TABLE placer.load_step (apply text, step text, undo text, number bigint GENERATED ALWAYS AS IDENTITY,"
+    " PRIMARY KEY (apply, step));"
     "CREATE UNIQUE INDEX ON placer.not_carried (apply, md5(object));"
     "CREATE TABLE placer.conflict (apply text NOT NULL, resolved_at timestamptz NOT NULL DEFAULT clock_timestamp(),"
     " commit_scn pg_lsn NOT NULL, xid bigint NOT NULL, schema_name text NOT NULL, table_name text NOT NULL,"
@@ -57,8 +60,8 @@ static const char SCHEMA[] =
     " target_time timestamptz NOT NULL DEFAULT clock_timestamp(), PRIMARY KEY (apply, scn));";
 
 static const char *const TABLES_BY_APPLY[] = {
-    "progress", "snapshot",   "not_carried", "conflict",      "conflict_count",
-    "error",    "error_data", "origin_time", "restore_point", "apply",
+    "progress",   "snapshot",    "not_carried",   "conflict",  "conflict_count", "error",
+    "error_data", "origin_time", "restore_point", "load_step", "apply",
 };
 
 bool target_connect(const ApplySettings *settings, PGconn **target, Error *error)
@@ -182,7 +185,7 @@ static bool remove_apply(PGconn *target, const void *apply, Error *error)
     return !last || pg_run(target,
                            "DROP TABLE placer.format, placer.identity, placer.apply, placer.progress, placer.snapshot,"
                            " placer.not_carried, placer.conflict, placer.conflict_count, placer.error,"
-                           " placer.error_data, placer.origin_time, placer.restore_point;"
+                           " placer.error_data, placer.origin_time, placer.restore_point, placer.load_step;"
                            "DO $$ BEGIN DROP SCHEMA placer; EXCEPTION WHEN dependent_objects_still_exist THEN END $$",
                            PG_NO_PARAMETERS, error);
 }

@@ -19,6 +19,7 @@ struct Snapshots {
     Snapshot *last; /* shared by the tables of one load */
     const char *last_xids;
     Scn last_bound;
+    bool has_awaited;
     Arena arena;
 };
 
@@ -76,6 +77,11 @@ Snapshots *snapshots_new(void)
 
 void snapshots_add(Snapshots *snapshots, uint32_t table_oid, const char *xids, Scn bound)
 {
+    if (bound == SNAPSHOT_AWAITED) {
+        map_put(&snapshots->by_table, table_oid, parse_snapshot(&snapshots->arena, NULL, bound));
+        snapshots->has_awaited = true;
+        return;
+    }
     if (!snapshots->last || bound != snapshots->last_bound || !text_equal(xids, snapshots->last_xids)) {
         snapshots->last = parse_snapshot(&snapshots->arena, xids, bound);
         snapshots->last_xids = xids ? arena_string(&snapshots->arena, xids) : NULL;
@@ -137,7 +143,7 @@ static bool shows(const Snapshot *snapshot, const Transaction *transaction)
 
 bool snapshots_cover_ddl(const Snapshots *snapshots, const Transaction *transaction, uint32_t table_oid)
 {
-    if (transaction->commit_scn >= snapshots->last_bound)
+    if (transaction->commit_scn >= snapshots->last_bound && !snapshots->has_awaited)
         return false;
     const Snapshot *snapshot = map_get(&snapshots->by_table, table_oid);
     return shows(snapshot ? snapshot : map_get(&snapshots->by_table, 0), transaction);
@@ -145,7 +151,7 @@ bool snapshots_cover_ddl(const Snapshots *snapshots, const Transaction *transact
 
 bool snapshots_cover(const Snapshots *snapshots, const Transaction *transaction, uint32_t table_oid)
 {
-    return transaction->commit_scn < snapshots->last_bound &&
+    return (transaction->commit_scn < snapshots->last_bound || snapshots->has_awaited) &&
            (shows(map_get(&snapshots->converged, table_oid), transaction) ||
             snapshots_cover_ddl(snapshots, transaction, table_oid));
 }

@@ -5,6 +5,9 @@
 #include "common/pg/connection.h"
 #include "common/queue/entry.h"
 
+/* The bound of a table that still waits for its load, so that all its changes are skipped. */
+#define SNAPSHOT_AWAITED SCN_MAX
+
 /* A transaction is in the load if it committed before `bound` and `xids` shows it. xids is pg_current_snapshot()'s
  * text, or NULL to go by the bound alone. table is the source's name, for people; NULL with oid 0. It replaces the
  * table's earlier snapshot. A worker reads these when it starts: see books_hold(). */

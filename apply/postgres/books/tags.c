@@ -49,7 +49,9 @@ bool tags_find_owner(PGconn *connection, BooksOwner *owner, Error *error)
     char *sql = string_format(
         "SELECT (rolsuper OR r.rolname = current_user AND current_setting('session_replication_role') = 'replica' %s)"
         " AND EXISTS (SELECT FROM pg_class WHERE relnamespace = n.oid AND relname = 'progress')"
-        " FROM pg_namespace n JOIN pg_roles r ON r.oid = nspowner WHERE nspname = 'placer'",
+        " FROM pg_namespace n JOIN pg_roles r ON r.oid = nspowner WHERE nspname = 'placer'"
+        /* The DDL trigger shares the schema, and may have been there first. */
+        " AND NOT (rolsuper AND ARRAY(SELECT relname FROM pg_class WHERE relnamespace = n.oid) = '{ddl}')",
         PQserverVersion(connection) >= 150000 ? "OR has_parameter_privilege(r.oid, 'session_replication_role', 'SET')"
                                               : "");
     char *genuine;

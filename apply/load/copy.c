@@ -1,0 +1,250 @@
+#include "apply/load/copy.h"
+
+#include "apply/ddl/notes.h"
+#include "apply/load/copy_sql.h"
+#include "apply/load/journal.h"
+#include "apply/load/pool.h"
+#include "apply/postgres/books/snapshots.h"
+#include "common/base/log.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum {
+    LEAST_PIECE_PAGES = 2048, /* a smaller piece gains less than frozen rows do */
+    SEND_SIZE = 128 * 1024,
+};
+
+/* A table, or a range of its pages. */
+typedef struct {
+    const LoadTable *table;
+    CopyStatements statements;
+    uint32_t pages;
+    bool is_whole;
+    bool blocked;               /* DDL is waiting for the table, so only the snapshot's own connection can read it */
+    atomic_size_t *pieces_left; /* of its table */
+} Piece;
+
+typedef struct {
+    Load *load;
+    Piece *pieces;
+    size_t count;
+    size_t capacity;
+    atomic_uint_least64_t bytes;
+    atomic_uint_least64_t rows;
+    int64_t started_ms;
+} Copy;
+
+static bool expect_status(PGconn *connection, PGresult *result, ExecStatusType status, Error *error)
+{
+    const bool met = PQresultStatus(result) == status || pg_error(connection, result, error);
+    PQclear(result);
+    return met;
+}
+
+static bool send_rows(Copy *copy, PGconn *target, Buffer *rows, Error *error)
+{
+    const bool sent = PQputCopyData(target, (const char *)rows->data, (int)rows->size) == 1;
+    copy->bytes += rows->size;
+    buffer_clear(rows);
+    return sent || pg_error(target, NULL, error);
+}
+
+/* The source sends a message for each row. The target takes them far more cheaply in large ones. */
+static bool relay_rows(Copy *copy, const Worker *worker, Error *error)
+{
+    Buffer rows = {0};
+    bool sent = true;
+    char *row;
+    for (int size; sent && (size = PQgetCopyData(worker->source, &row, false)) > 0; PQfreemem(row)) {
+        buffer_add(&rows, row, (size_t)size);
+        if (rows.size >= SEND_SIZE)
+            sent = (!*worker->abandoned || error_set(error, ERROR_FAILED, NULL, "another table failed")) &&
+                   send_rows(copy, worker->target, &rows, error);
+    }
+    sent = sent && (rows.size == 0 || send_rows(copy, worker->target, &rows, error));
+    buffer_free(&rows);
+    return sent;
+}
+
+static bool end_copy(PGconn *connection, atomic_uint_least64_t *rows, Error *error)
+{
+    PGresult *result = PQgetResult(connection);
+    if (rows)
+        *rows += strtoull(PQcmdTuples(result), NULL, 10);
+    return expect_status(connection, result, PGRES_COMMAND_OK, error) && !PQgetResult(connection);
+}
+
+static bool transfer(Copy *copy, const Piece *piece, const Worker *worker, Error *error)
+{
+    PGconn *source = worker->source, *target = worker->target;
+    return expect_status(target, PQexec(target, piece->statements.to_target), PGRES_COPY_IN, error) &&
+           expect_status(source, PQexec(source, piece->statements.from_source), PGRES_COPY_OUT, error) &&
+           relay_rows(copy, worker, error) && end_copy(source, NULL, error) &&
+           (PQputCopyEnd(target, NULL) == 1 || pg_error(target, NULL, error)) && end_copy(target, &copy->rows, error);
+}
+
+/* An extension fills its tables as it is created. */
+static bool starts_by_emptying(const Load *load, const LoadTable *table)
+{
+    if (load->settings->history || table->shared)
+        return false;
+    return table->treatment != TREATMENT_FILL || tree_bool(table->existing->tree, "of_extension");
+}
+
+static bool record_loaded(const Load *load, const LoadTable *table, Carrier *target)
+{
+    const Table *source = table->plan->source;
+    const bool was_empty = table->treatment == TREATMENT_FILL && !load->request->append && !load->request->reload;
+    const char *undo = was_empty ? carrier_sql(target, "DELETE FROM ONLY %s", table->name) : NULL;
+    carrier_run(target, journal_entry(target, JOURNAL_ROWS, source->oid, undo));
+    if (!load->first)
+        note_clear(target, (Subject){source->oid, PART_ROWS, ""});
+    return !target->failed && snapshots_record(target->connection, load->settings->id.text, source->oid,
+                                               &(TableName){source->schema, source->name}, load->snapshot.xids,
+                                               load->snapshot.bound, target->error);
+}
+
+static bool move_piece(Copy *copy, const Piece *piece, const Worker *worker, Carrier *target)
+{
+    const LoadTable *table = piece->table;
+    carrier_run(target, "BEGIN");
+    if (piece->is_whole && starts_by_emptying(copy->load, table))
+        carrier_empty_table(target, table->name);
+    if (target->failed || !transfer(copy, piece, worker, target->error))
+        return false;
+    /* The last piece may count the table as loaded only after the others have committed. */
+    if (!piece->is_whole)
+        carrier_run(target, "COMMIT; BEGIN");
+    if (target->failed || (--*piece->pieces_left == 0 && !record_loaded(copy->load, table, target)))
+        return false;
+    carrier_run(target, "COMMIT");
+    return !target->failed;
+}
+
+/* The snapshot's connection holds a lock on each table. Behind DDL that waits for it, a worker would wait for ever. */
+static bool lock_source_table(Piece *piece, PGconn *connection, Error *error)
+{
+    if (piece->table->plan->source->kind == 'm')
+        return true;
+    Carrier source = {.connection = connection, .error = error};
+    PGresult *result =
+        PQexec(connection, carrier_sql(&source, "SAVEPOINT s; LOCK ONLY %s IN ACCESS SHARE MODE NOWAIT; RELEASE s",
+                                       carrier_name(&source, piece->table->plan->source->tree)));
+    piece->blocked = PQresultStatus(result) != PGRES_COMMAND_OK;
+    PQclear(result);
+    if (piece->blocked)
+        carrier_run(&source, "ROLLBACK TO s; RELEASE s");
+    return carrier_free(&source);
+}
+
+static bool copy_on(Copy *copy, const Piece *piece, const Worker *worker, Error *error)
+{
+    Carrier target = {.connection = worker->target, .settings = &copy->load->ddl_settings, .error = error};
+    const bool moved = move_piece(copy, piece, worker, &target);
+    if (carrier_free(&target) && moved)
+        return true;
+    error_hint(error, "Mend the cause, and run the command again: it carries on with the tables that are left.");
+    return error_prefix(error, "could not load table %s", piece->table->name);
+}
+
+static bool copy_piece(void *context, size_t job, Worker *worker, Error *error)
+{
+    Copy *copy = context;
+    const Load *load = copy->load;
+    Piece *piece = &copy->pieces[job];
+    if (!worker->source && !(source_snapshot_join(&load->snapshot, load->settings->source, &worker->source, error) &&
+                             load_connect(load->settings, &worker->target, error)))
+        return false;
+    return lock_source_table(piece, worker->source, error) && (piece->blocked || copy_on(copy, piece, worker, error));
+}
+
+static void show_progress(void *context, size_t done)
+{
+    const Copy *copy = context;
+    const uint64_t bytes = copy->bytes;
+    const uint64_t per_second = bytes * 1000 / (uint64_t)(clock_ms() - copy->started_ms + 1);
+    log_progress("rows: %zu of %zu parts, %s, %s/s", done, copy->count, size_text(bytes).text,
+                 size_text(per_second).text);
+}
+
+static bool needs_rows(const Load *load, const LoadTable *table)
+{
+    const Table *source = table->plan->source;
+    const bool holds_rows =
+        source->kind == 'r' || (source->kind == 'm' && load->settings->history && tree_bool(source->tree, "populated"));
+    return table->treatment != TREATMENT_NONE && table->plan->has_rows && holds_rows && !table_is_unlogged(source) &&
+           !journal_has(load, JOURNAL_ROWS, source->oid);
+}
+
+/* Only a table that this load made is split: any other must change in one transaction. */
+static void add_pieces(Copy *copy, const LoadTable *table, uint64_t total_pages)
+{
+    const uint32_t pages = table->pages;
+    Load *load = copy->load;
+    const bool is_new =
+        table_is_made(table) && starts_by_emptying(load, table) && !tree_bool(table->existing->tree, "of_extension");
+    uint64_t count = is_new ? ((uint64_t)pages * load->request->jobs + total_pages / 2) / total_pages : 1;
+    count = count < pages / LEAST_PIECE_PAGES ? count : pages / LEAST_PIECE_PAGES;
+    count = count > 1 ? count : 1;
+    if (count > 1)
+        carrier_empty_table(&load->target, table->name);
+    atomic_size_t *left = arena_zeroed(&load->target.arena, 1, sizeof *left);
+    *left = count;
+    for (uint64_t index = 0; index < count; index++) {
+        const PageRange range = {(uint32_t)(pages * index / count),
+                                 index + 1 < count ? (uint32_t)(pages * (index + 1) / count) : 0};
+        copy->pieces = memory_grow(copy->pieces, &copy->capacity, copy->count + 1, sizeof(Piece));
+        copy->pieces[copy->count++] = (Piece){.table = table,
+                                              .statements = copy_statements(load, table, range, is_new && count == 1),
+                                              .pages = (uint32_t)(pages / count),
+                                              .is_whole = count == 1,
+                                              .pieces_left = left};
+    }
+}
+
+static int largest_first(const void *left, const void *right)
+{
+    const Piece *pieces[] = {left, right};
+    return (pieces[0]->pages < pieces[1]->pages) - (pieces[0]->pages > pieces[1]->pages);
+}
+
+static bool plan_pieces(Copy *copy, Error *error)
+{
+    Load *load = copy->load;
+    uint64_t total_pages = 1;
+    for (size_t index = 0; index < load->table_count; index++) {
+        const LoadTable *table = &load->tables[index];
+        if (needs_rows(load, table) && !table->existing)
+            return error_set(error, ERROR_FAILED, "Create it, or exclude it.", "the target has no table %s",
+                             table->name);
+        total_pages += needs_rows(load, table) ? table->pages : 0;
+    }
+    for (size_t index = 0; index < load->table_count; index++) {
+        const LoadTable *table = &load->tables[index];
+        if (needs_rows(load, table) && table->shared && table->treatment == TREATMENT_RELOAD)
+            return error_set(error, ERROR_FAILED, "Delete this table's share of the rows, and use --append.",
+                             "cannot reload %s, which holds the rows of several tables", table->name);
+        if (needs_rows(load, table))
+            add_pieces(copy, table, total_pages);
+    }
+    if (copy->count > 0)
+        qsort(copy->pieces, copy->count, sizeof(Piece), largest_first);
+    return !load->target.failed;
+}
+
+bool copy_tables(Load *load, Error *error)
+{
+    Copy copy = {.load = load, .started_ms = clock_ms()};
+    bool copied =
+        plan_pieces(&copy, error) && pool_run(copy.count, load->request->jobs, copy_piece, show_progress, &copy, error);
+    const Worker own = {load->snapshot.connection, load->target.connection, &(atomic_bool){false}};
+    for (size_t index = 0; copied && index < copy.count; index++)
+        copied = !copy.pieces[index].blocked || copy_on(&copy, &copy.pieces[index], &own, error);
+    log_progress_end();
+    if (copied && copy.count > 0)
+        log_info("copied %" PRIu64 " rows (%s) in %s", (uint64_t)copy.rows, size_text(copy.bytes).text,
+                 duration_text(clock_ms() - copy.started_ms).text);
+    free(copy.pieces);
+    return copied;
+}

@@ -1,0 +1,66 @@
+/* One run of a load, shared by its phases. For this folder only. */
+#pragma once
+
+#include "apply/ddl/carrier.h"
+#include "apply/load/archive.h"
+#include "apply/load/instantiate.h"
+#include "apply/load/snapshot.h"
+#include "common/base/map.h"
+#include "common/rules/plan.h"
+
+typedef enum {
+    TREATMENT_NONE,    /* not part of this load */
+    TREATMENT_CREATE,  /* this load makes it, or made it before it was interrupted */
+    TREATMENT_REPLACE, /* it is dropped and made again, because the source's columns have changed */
+    TREATMENT_RELOAD,  /* its rows are replaced, and missing indexes and constraints are added */
+    TREATMENT_FILL,    /* the target made it: only rows are added */
+} Treatment;
+
+typedef struct {
+    TablePlan *plan;
+    const Table *existing; /* as the target has it, or NULL */
+    const char *name;      /* on the target, quoted */
+    uint32_t pages;        /* on the source */
+    Treatment treatment;
+    bool shared; /* another table of the source has the same target */
+} LoadTable;
+
+typedef struct {
+    const LoadRequest *request;
+    const ApplySettings *settings;
+    bool first;        /* the apply starts anew from this load, as against gaining tables */
+    bool was_followed; /* an earlier load of this apply was finished */
+    Carrier target;
+    DdlSettings ddl_settings;
+    SourceSnapshot snapshot;
+    Archive archive;
+    json_t *facts;     /* source_facts.h */
+    json_t *journal;   /* journal.h */
+    LoadTable *tables; /* all that the rules include */
+    size_t table_count;
+    Map tables_by_oid;
+    const Table **target_tables;
+    size_t target_table_count;
+} Load;
+
+static inline bool table_is_made(const LoadTable *table)
+{
+    return table->treatment == TREATMENT_CREATE || table->treatment == TREATMENT_REPLACE;
+}
+
+static inline bool table_is_unlogged(const Table *table)
+{
+    return tree_text_or_empty(table->tree, "persistence")[0] == 'u';
+}
+
+/* Connects to the target. Call load_close() after a failure too. */
+MUST_CHECK bool load_open(Load *load, const LoadRequest *request, Error *error);
+void load_close(Load *load);
+/* A connection to the target that is set up for loading. */
+MUST_CHECK bool load_connect(const ApplySettings *settings, PGconn **target, Error *error);
+/* Takes the source's snapshot, and plans the tables that the rules include. */
+MUST_CHECK bool load_take_snapshot(Load *load, Error *error);
+/* Sets each table's `existing`. */
+MUST_CHECK bool load_survey_target(Load *load, Error *error);
+/* Moves the target's sequences past every value that the source may have handed out without logging it. */
+MUST_CHECK bool load_sequences(Load *load, Error *error);

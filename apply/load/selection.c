@@ -1,0 +1,158 @@
+#include "apply/load/selection.h"
+
+#include "apply/load/journal.h"
+
+#include <stdio.h>
+
+static const char *missing_column(const LoadTable *table)
+{
+    const Table *wanted = table->plan->target;
+    for (size_t index = 0; index < wanted->column_count; index++) {
+        if (table_column_index(table->existing, wanted->columns[index].name) < 0)
+            return wanted->columns[index].name;
+    }
+    return NULL;
+}
+
+static bool has_same_columns(const LoadTable *table)
+{
+    const Table *wanted = table->plan->target;
+    bool same = wanted->column_count == table->existing->column_count && !missing_column(table);
+    for (size_t index = 0; same && index < wanted->column_count; index++) {
+        const Column *column = &wanted->columns[index];
+        same =
+            text_equal(column->type, table->existing->columns[table_column_index(table->existing, column->name)].type);
+    }
+    return same;
+}
+
+static bool check_columns(const Load *load, const LoadTable *table, Error *error)
+{
+    const char *missing = load->settings->history || !table->plan->has_rows ? NULL : missing_column(table);
+    return !missing || error_set(error, ERROR_FAILED,
+                                 "Add the column, drop the table so that placer makes it, or leave the column out with "
+                                 "`transform = drop column`.",
+                                 "table %s on the target has no column \"%s\"", table->name, missing);
+}
+
+static bool check_empty(Load *load, const LoadTable *table, Error *error)
+{
+    if (load->request->append || table->existing->kind != 'r' || !table->plan->has_rows ||
+        tree_bool(table->existing->tree, "of_extension") || journal_has(load, JOURNAL_ROWS, table->plan->source->oid))
+        return true;
+    Carrier *target = &load->target;
+    if (!carrier_value(target, carrier_sql(target, "SELECT 1 FROM ONLY %s LIMIT 1", table->name), PG_NO_PARAMETERS))
+        return !target->failed;
+    return error_set(error, ERROR_FAILED,
+                     "Use --reload to replace the rows, --no-copy if they are the source's already, or --append to "
+                     "load beside them.",
+                     "table %s on the target already has rows", table->name);
+}
+
+static Treatment treatment_of_existing(const Load *load, const LoadTable *table)
+{
+    if (!load->request->reload || load->settings->history)
+        return TREATMENT_FILL;
+    const bool is_placers = load->was_followed && !table->shared && !tree_bool(table->existing->tree, "of_extension") &&
+                            !journal_has(load, JOURNAL_OWN_LAYOUT, table->plan->source->oid);
+    return is_placers && !has_same_columns(table) ? TREATMENT_REPLACE : TREATMENT_RELOAD;
+}
+
+static bool choose_treatment(Load *load, LoadTable *table, bool is_named, Error *error)
+{
+    const LoadRequest *request = load->request;
+    if (journal_has(load, JOURNAL_TABLE, table->plan->source->oid))
+        table->treatment = TREATMENT_CREATE;
+    else if (request->patterns.count > 0 && !is_named)
+        table->treatment = TREATMENT_NONE;
+    else if (!table->existing)
+        table->treatment = TREATMENT_CREATE;
+    else if (load->first || is_named || request->reload)
+        table->treatment = treatment_of_existing(load, table);
+
+    if (table->treatment == TREATMENT_FILL && !request->reload && !check_empty(load, table, error))
+        return false;
+    return table->treatment < TREATMENT_RELOAD || check_columns(load, table, error);
+}
+
+static bool mark_named(Load *load, const char *text, bool *named, Error *error)
+{
+    Pattern pattern;
+    if (!pattern_parse_text(text, "--table", &load->target.arena, &pattern, error))
+        return false;
+    bool matched = false;
+    for (size_t index = 0; index < load->table_count; index++) {
+        const bool matches = pattern_matches(&pattern, load->settings->database, load->tables[index].plan->source);
+        named[index] |= matches;
+        matched |= matches;
+    }
+    return matched || error_set(error, ERROR_CONFIG, "Name it as the source does, and check `include` and `exclude`.",
+                                "--table %s matches no table that the apply's rules include", text);
+}
+
+bool selection_make(Load *load, Error *error)
+{
+    bool *named = arena_zeroed(&load->target.arena, load->table_count + 1, sizeof *named);
+    for (size_t index = 0; index < load->request->patterns.count; index++) {
+        if (!mark_named(load, load->request->patterns.names[index], named, error))
+            return false;
+    }
+    for (size_t index = 0; index < load->table_count; index++) {
+        if (!choose_treatment(load, &load->tables[index], named[index], error))
+            return false;
+    }
+    return true;
+}
+
+bool selection_check_present(const Load *load, Error *error)
+{
+    for (size_t index = 0; !load->settings->history && index < load->table_count; index++) {
+        const LoadTable *table = &load->tables[index];
+        if (!table->existing && table->plan->source->kind == 'r' && !table_is_unlogged(table->plan->source))
+            return error_set(error, ERROR_FAILED, "Create it, exclude it, or leave out --no-copy.",
+                             "the target has no table %s", table->name);
+        if (table->existing && !check_columns(load, table, error))
+            return false;
+    }
+    return true;
+}
+
+void selection_mark_own_layouts(Load *load)
+{
+    for (size_t index = 0; index < load->table_count; index++) {
+        const LoadTable *table = &load->tables[index];
+        const bool is_taken_as_it_is = table->treatment >= TREATMENT_RELOAD || !load->was_followed;
+        if (table->existing && is_taken_as_it_is && !table_is_made(table) && !has_same_columns(table))
+            carrier_run(&load->target,
+                        journal_entry(&load->target, JOURNAL_OWN_LAYOUT, table->plan->source->oid, NULL));
+    }
+}
+
+size_t selection_count(const Load *load, Treatment treatment)
+{
+    size_t count = 0;
+    for (size_t index = 0; index < load->table_count; index++)
+        count += load->tables[index].treatment == treatment;
+    return count;
+}
+
+void selection_print(const Load *load)
+{
+    static const char *const ACTIONS[] = {
+        [TREATMENT_CREATE] = "create and load",
+        [TREATMENT_REPLACE] = "drop, create and load",
+        [TREATMENT_RELOAD] = "empty and load",
+        [TREATMENT_FILL] = "load",
+    };
+    Buffer lines = {0};
+    for (size_t index = 0; index < load->table_count; index++) {
+        const LoadTable *table = &load->tables[index];
+        if (table->treatment == TREATMENT_NONE)
+            continue;
+        buffer_format(&lines, "would %s ", ACTIONS[table->treatment]);
+        text_add_printable(&lines, table->name);
+        buffer_add_char(&lines, '\n');
+    }
+    fputs(buffer_text(&lines), stdout);
+    buffer_free(&lines);
+}
