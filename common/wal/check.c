@@ -17,7 +17,7 @@ SegmentCheck segment_check_start(SegmentId id, uint64_t system_id, uint32_t segm
     return (SegmentCheck){.id = id, .system_id = system_id, .segment_size = segment_size};
 }
 
-static SegmentName name_of(const SegmentCheck *check)
+SegmentName segment_check_name(const SegmentCheck *check)
 {
     return segment_name(check->id.timeline, check->id.start, check->segment_size);
 }
@@ -25,7 +25,7 @@ static SegmentName name_of(const SegmentCheck *check)
 static bool damaged(const SegmentCheck *check, Scn scn, const char *fault, Error *error)
 {
     return error_set(error, ERROR_CORRUPT, "Put a good copy of the log in the archive.",
-                     "log \"%s\" is damaged at %s: %s", name_of(check).text, scn_text(scn).text, fault);
+                     "log \"%s\" is damaged at %s: %s", segment_check_name(check).text, scn_text(scn).text, fault);
 }
 
 static uint32_t smaller(uint32_t left, size_t right)
@@ -41,7 +41,7 @@ static bool in_record(const SegmentCheck *check)
 static bool check_first_page(SegmentCheck *check, Error *error)
 {
     SegmentHeader header;
-    if (!segment_header_parse(name_of(check).text, check->page, SEGMENT_HEADER_SIZE, &header, error) ||
+    if (!segment_header_parse(segment_check_name(check).text, check->page, SEGMENT_HEADER_SIZE, &header, error) ||
         !segment_header_expect(&header, check->id, check->system_id, check->segment_size, error))
         return false;
     check->magic = header.magic;

@@ -30,5 +30,6 @@ typedef struct {
 } SegmentCheck;
 
 SegmentCheck segment_check_start(SegmentId id, uint64_t system_id, uint32_t segment_size);
+SegmentName segment_check_name(const SegmentCheck *check);
 /* Errors name the log. After one, only `settled` may be used. */
 MUST_CHECK bool segment_check_feed(SegmentCheck *check, const uint8_t *bytes, size_t size, Error *error);

@@ -132,3 +132,9 @@ uint32_t history_file_timeline(const History *history, Scn scn, uint32_t segment
 {
     return history_timeline_at(history, segment_start(scn, segment_size) + segment_size - 1);
 }
+
+History history_alone(uint32_t timeline)
+{
+    const TimelineSpan span = {timeline, 0, SCN_MAX};
+    return (History){memory_copy(&span, sizeof span), 1};
+}

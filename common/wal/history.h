@@ -31,6 +31,8 @@ MUST_CHECK bool history_parse(uint32_t timeline, const void *text, size_t size, 
 MUST_CHECK bool history_load(const char *folder, uint32_t timeline, History *history, Error *error);
 /* The highest timeline that has a history file in the folder, or 1. */
 MUST_CHECK bool history_newest(const char *folder, uint32_t *timeline, Error *error);
+/* Stands in for a history that is not at hand: it knows of no ancestors. */
+History history_alone(uint32_t timeline);
 void history_free(History *history);
 
 uint32_t history_timeline(const History *history);

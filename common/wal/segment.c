@@ -20,10 +20,15 @@ bool segment_size_is_valid(uint64_t size)
     return size >= SEGMENT_SIZE_MIN && size <= SEGMENT_SIZE_MAX && (size & (size - 1)) == 0;
 }
 
+bool segment_refuse_short(const char *name, size_t size, Error *error)
+{
+    return error_set(error, ERROR_CORRUPT, REPLACE_HINT, "log \"%s\" is short: it has %zu bytes", name, size);
+}
+
 bool segment_header_parse(const char *name, const uint8_t *bytes, size_t size, SegmentHeader *header, Error *error)
 {
     if (size < SEGMENT_HEADER_SIZE)
-        return error_set(error, ERROR_CORRUPT, REPLACE_HINT, "log \"%s\" is short: it has %zu bytes", name, size);
+        return segment_refuse_short(name, size, error);
     *header = (SegmentHeader){
         .magic = load_u16(bytes),
         .timeline = load_u32(bytes + 4),
@@ -43,16 +48,29 @@ bool segment_header_parse(const char *name, const uint8_t *bytes, size_t size, S
     return true;
 }
 
+bool segment_refuse_stranger(const char *name, uint64_t found, uint64_t expected, Error *error)
+{
+    return error_set(error, ERROR_FAILED,
+                     "Give each cluster its own archive and its own home. After a major upgrade, run "
+                     "`placer-ship build` and then `placer capture replace-source`.",
+                     "log \"%s\" is from another cluster: its system id is %" PRIu64 ", not %" PRIu64, name, found,
+                     expected);
+}
+
+bool segment_refuse_other_contents(const char *name, Error *error)
+{
+    return error_set(error, ERROR_FAILED,
+                     "Two servers have written this log, such as the source and a copy of it that was started without "
+                     "a new timeline. Stop the copy from archiving here, and take its files out of the archive.",
+                     "log \"%s\" differs from the copy that the mining host received first, which is kept", name);
+}
+
 bool segment_header_expect(const SegmentHeader *header, SegmentId id, uint64_t system_id, uint32_t segment_size,
                            Error *error)
 {
     const SegmentName name = segment_name(id.timeline, id.start, segment_size);
     if (header->system_id != system_id)
-        return error_set(error, ERROR_FAILED,
-                         "Give each cluster its own archive and its own home. After a major upgrade, run "
-                         "`placer-ship build` and then `placer capture replace-source`.",
-                         "log \"%s\" is from another cluster: its system id is %" PRIu64 ", not %" PRIu64, name.text,
-                         header->system_id, system_id);
+        return segment_refuse_stranger(name.text, header->system_id, system_id, error);
     if (header->segment_size != segment_size || header->start != id.start || header->timeline > id.timeline)
         return error_set(error, ERROR_CORRUPT, REPLACE_HINT, "log \"%s\" is damaged: it has the header of \"%s\"",
                          name.text, segment_name(header->timeline, header->start, header->segment_size).text);

@@ -39,6 +39,11 @@ MUST_CHECK bool segment_header_parse(const char *name, const uint8_t *bytes, siz
 MUST_CHECK bool segment_header_expect(const SegmentHeader *header, SegmentId id, uint64_t system_id,
                                       uint32_t segment_size, Error *error);
 
+/* These return false. */
+bool segment_refuse_short(const char *name, size_t size, Error *error);
+bool segment_refuse_stranger(const char *name, uint64_t found, uint64_t expected, Error *error);
+bool segment_refuse_other_contents(const char *name, Error *error);
+
 typedef enum {
     LOG_NAME_OTHER,
     LOG_NAME_SEGMENT, /* 000000010000000000000003 */
