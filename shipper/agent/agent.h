@@ -1,0 +1,92 @@
+/* The agent's state, shared by the files of this folder.
+ *
+ * It asks the receiver for its inventory every second or so, and each answer starts a pass (pass.c), which sends what is
+ * missing from wherever it can be had. A pass that reaches the log being written leaves a stream running (live.c). */
+#pragma once
+
+#include "common/wire/inventory.h"
+#include "shipper/agent/memo.h"
+#include "shipper/agent/problems.h"
+#include "shipper/archive/ledger.h"
+#include "shipper/archive/listing.h"
+#include "shipper/source/hold.h"
+#include "shipper/source/lag_target.h"
+#include "shipper/source/stream.h"
+
+typedef struct {
+    const Settings *settings;
+    bool once;
+    Memo memo;
+
+    Link *link;
+    Inventory inventory;
+    Scn streamed_when_asked; /* how far the running stream had got when the inventory was asked for; else 0 */
+    bool has_sent;           /* since then */
+
+    ServerState server; /* zeroed unless it was reached, and is of the home's cluster */
+    Error server_fault;
+    int64_t probed_at;
+    LagTarget lag_target;
+    Hold hold;
+    int64_t history_sought_at;
+
+    Listing listing;
+    Error listing_fault;
+    int64_t listed_at; /* 0 to list again */
+    Ledger ledger;
+
+    Stream stream;
+    Error stream_fault;
+    Buffer frame;
+    Scn gone_before; /* the server has recycled the logs before this */
+    bool fetching;   /* since it said so, restore_command has had every log */
+    Scn goal;        /* with once, how far to stream */
+
+    /* What the last pass found. */
+    Problems problems;
+    int64_t next_pass_ms; /* how soon another is called for; -1 if none is */
+    uint64_t segments_sent;
+} Agent;
+
+/* pass.c. These and the others return false only if the link has failed; anything else is added to the problems. */
+MUST_CHECK bool pass_run(Agent *agent, Error *error);
+void pass_again(Agent *agent, int64_t within_ms);
+
+/* survey.c: brings the listing and the server's state up to date, as often as is cheap. */
+void survey_source(Agent *agent, bool now);
+void survey_archive(Agent *agent);
+/* Adds what could not be reached to the problems. */
+void survey_report(Agent *agent);
+
+/* timelines.c: chooses the timeline to follow and sends its history, which becomes the inventory's newest. */
+MUST_CHECK bool timelines_follow(Agent *agent, Error *error);
+
+/* archived.c */
+typedef enum {
+    SEGMENT_ABSENT,
+    SEGMENT_SENT,
+    SEGMENT_UNSETTLED, /* it is being written */
+    SEGMENT_REFUSED,
+} SegmentOutcome;
+
+/* *reason is set for SEGMENT_REFUSED, and may be for SEGMENT_ABSENT. */
+MUST_CHECK bool archived_send(Agent *agent, SegmentId id, SegmentOutcome *outcome, Error *reason, Error *error);
+/* The same, for a log that has to be fetched first. */
+MUST_CHECK bool archived_fetch_and_send(Agent *agent, SegmentId id, SegmentOutcome *outcome, Error *reason,
+                                        Error *error);
+/* Compares the newest logs that the receiver has with files that have appeared under their names. */
+MUST_CHECK bool archived_compare(Agent *agent, Error *error);
+
+/* fetch.c: gets a file into the state folder, by restore_command or, if from_server, out of the server's pg_wal. If
+ * neither has it, error->system_code is ENOENT. */
+MUST_CHECK bool fetch_log(Agent *agent, const char *name, bool from_server, Path *path, Error *error);
+
+/* live.c */
+/* Starts to stream from a segment if the server can have any of it. True if it has, or has nothing new yet. */
+bool live_start(Agent *agent, SegmentId id);
+/* Sends on what the stream has brought. */
+MUST_CHECK bool live_pump(Agent *agent, Error *error);
+bool live_is_running(const Agent *agent);
+void live_stop(Agent *agent);
+/* For any long wait, with the agent as context: hangs up a stream that is being neglected. */
+void live_mind(void *context);

@@ -1,0 +1,164 @@
+#include "common/base/log.h"
+#include "common/wal/archive.h"
+#include "shipper/agent/agent.h"
+#include "shipper/archive/upload.h"
+
+#include <errno.h>
+
+enum {
+    SETTLE_LOOK_MS = 250,
+    /* A log that capture keeps setting aside is sent this often at once, and then after a pause each time. */
+    PROMPT_SENDS = 3,
+    RESEND_PAUSE_MS = 10000,
+    COMPARED_SEGMENTS = 16,
+};
+
+static SegmentName name_of(const Agent *agent, SegmentId id)
+{
+    return segment_name(id.timeline, id.start, agent->inventory.segment_size);
+}
+
+static bool send_file(Agent *agent, SegmentId id, const char *path, Error *refusal, Error *error)
+{
+    const SegmentName name = name_of(agent, id);
+    const uint32_t streamed = inventory_held(&agent->inventory, id);
+    agent->has_sent = true;
+    log_progress("shipping %s", name.text);
+    if (!upload_segment(agent->link, path, name.text, streamed, refusal, error))
+        return false;
+    /* The fault may lie in the streamed part. */
+    if (refusal->kind != 0 && streamed > 0 && !upload_segment(agent->link, path, name.text, 0, refusal, error))
+        return false;
+    agent->segments_sent += refusal->kind == 0;
+    return true;
+}
+
+static SegmentOutcome outcome_of(Agent *agent, const LedgerEntry *entry, Error *reason)
+{
+    if (!entry->fault)
+        return SEGMENT_SENT;
+    if (ledger_is_settled(entry)) {
+        *reason = *entry->fault;
+        return SEGMENT_REFUSED;
+    }
+    pass_again(agent, SETTLE_LOOK_MS);
+    return SEGMENT_UNSETTLED;
+}
+
+static bool examine(Agent *agent, SegmentId id, Path *path, LedgerEntry **entry)
+{
+    const char *folder = agent->settings->archive_dir;
+    if (!folder || !archive_find(folder, name_of(agent, id).text, path))
+        return false;
+    *entry = ledger_entry(&agent->ledger, id);
+    return ledger_examine(*entry, path->text);
+}
+
+bool archived_send(Agent *agent, SegmentId id, SegmentOutcome *outcome, Error *reason, Error *error)
+{
+    Path path;
+    LedgerEntry *entry = NULL;
+    *outcome = SEGMENT_ABSENT;
+    if (!examine(agent, id, &path, &entry))
+        return true;
+    if (entry->sends >= PROMPT_SENDS && clock_ms() - entry->sent_at < RESEND_PAUSE_MS) {
+        *outcome = SEGMENT_REFUSED;
+        error_set(reason, ERROR_CORRUPT, "Put a good copy of the log, and of those next to it, in the archive.",
+                  "log \"%s\" is damaged: the mining host keeps setting it aside", name_of(agent, id).text);
+        return true;
+    }
+    if (!entry->fault) {
+        Error refusal = {0};
+        if (!send_file(agent, id, path.text, &refusal, error))
+            return false;
+        if (error_is_retryable(&refusal)) {
+            *outcome = SEGMENT_REFUSED;
+            *reason = refusal;
+            return true;
+        }
+        ledger_keep(&entry->fault, &refusal);
+        entry->judged = true;
+        entry->sends += refusal.kind == 0;
+        entry->sent_at = clock_ms();
+    }
+    *outcome = outcome_of(agent, entry, reason);
+    return true;
+}
+
+bool archived_fetch_and_send(Agent *agent, SegmentId id, SegmentOutcome *outcome, Error *reason, Error *error)
+{
+    /* A primary that died did not archive its last logs, and its successor archives only its own. */
+    const bool from_server = !agent->settings->live && id.timeline < agent->server.timeline;
+    *outcome = SEGMENT_ABSENT;
+    if (!agent->settings->restore_command && !from_server)
+        return true;
+    LedgerEntry *entry = ledger_entry(&agent->ledger, id);
+    if (entry->fetched_at == 0 || clock_ms() - entry->fetched_at >= agent->settings->rescan_ms) {
+        Path path;
+        Error fault = {0};
+        Error ignored = {0};
+        const bool fetched = fetch_log(agent, name_of(agent, id).text, from_server, &path, &fault);
+        if (fetched && !send_file(agent, id, path.text, &fault, error))
+            return false;
+        ledger_keep(&entry->fetch_fault, &fault);
+        entry->fetched_at = clock_ms();
+        if (file_remove(path.text, &ignored) && fetched && fault.kind == 0) {
+            *outcome = SEGMENT_SENT;
+            return true;
+        }
+    }
+    if (entry->fetch_fault) {
+        *reason = *entry->fetch_fault;
+        *outcome = reason->system_code == ENOENT ? SEGMENT_ABSENT : SEGMENT_REFUSED;
+    }
+    return true;
+}
+
+/* A file that cannot be read does the receiver's good copy no harm. */
+static bool compare_one(Agent *agent, LedgerEntry *entry, const char *path, Error *error)
+{
+    const Inventory *inventory = &agent->inventory;
+    const SegmentHeader expected = {
+        .timeline = entry->id.timeline,
+        .start = entry->id.start,
+        .system_id = inventory->system_id,
+        .segment_size = inventory->segment_size,
+    };
+    Error refusal = {0};
+    if (!upload_compare(agent->link, path, &expected, &refusal, error))
+        return false;
+    ledger_keep(&entry->fault, refusal.kind == ERROR_FAILED ? &refusal : &(Error){0});
+    entry->judged = true;
+    return true;
+}
+
+bool archived_compare(Agent *agent, Error *error)
+{
+    const Inventory *inventory = &agent->inventory;
+    const Scn size = inventory->segment_size;
+    const Scn end = segment_start(inventory_end(inventory, &inventory->newest), inventory->segment_size);
+    const Scn first = end > COMPARED_SEGMENTS * size ? end - COMPARED_SEGMENTS * size : 0;
+    int64_t through = agent->memo.compared_through;
+    bool all_agree = true;
+    for (Scn start = first; start < end; start += size) {
+        const SegmentId id = {history_file_timeline(&inventory->newest, start, inventory->segment_size), start};
+        Path path;
+        LedgerEntry *entry = NULL;
+        Error reason = {0};
+        if (inventory_held(inventory, id) < size || !examine(agent, id, &path, &entry) ||
+            entry->changed <= agent->memo.compared_through)
+            continue;
+        if ((!entry->judged || (entry->fault && entry->fault->kind != ERROR_FAILED)) &&
+            !compare_one(agent, entry, path.text, error))
+            return false;
+        if (outcome_of(agent, entry, &reason) == SEGMENT_REFUSED)
+            problems_add(&agent->problems, &reason);
+        all_agree &= !entry->fault;
+        through = entry->changed > through ? entry->changed : through;
+    }
+    if (all_agree)
+        agent->memo.compared_through = through;
+    const Scn wanted = segment_start(inventory->wanted_from, inventory->segment_size);
+    ledger_forget_before(&agent->ledger, first < wanted ? first : wanted);
+    return true;
+}

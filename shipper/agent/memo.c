@@ -1,0 +1,80 @@
+#include "shipper/agent/memo.h"
+
+#include "common/home/home.h"
+#include "common/io/folder.h"
+#include "common/json/document.h"
+#include "common/wire/link.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+enum {
+    MEMO_FORMAT_VERSION = 1
+};
+
+static Path lock_path(const char *state_dir)
+{
+    return path_format("%s/lock", state_dir);
+}
+
+static Path memo_path(const char *state_dir)
+{
+    return path_format("%s/state.json", state_dir);
+}
+
+bool memo_lock(const char *state_dir, File *lock, Error *error)
+{
+    if (folder_create(state_dir, error) && file_lock(lock, lock_path(state_dir).text, HOME_LOCK_WAIT_MS, error))
+        return true;
+    if (error->system_code == EWOULDBLOCK)
+        return error_set(error, ERROR_FAILED, "Stop it first, or give this one a state_dir of its own.",
+                         "another `placer-ship run` is already running with state_dir \"%s\"", state_dir);
+    return error_hint(error, "Set state_dir to a folder that this user may write.");
+}
+
+bool memo_is_locked(const char *state_dir)
+{
+    return file_is_locked(lock_path(state_dir).text);
+}
+
+Memo memo_load(const char *state_dir)
+{
+    json_t *tree = NULL;
+    Error ignored = {0};
+    if (!document_load(memo_path(state_dir).text, MEMO_FORMAT_VERSION, &tree, &ignored))
+        return (Memo){0};
+    Memo memo = {
+        .system_id = tree_u64(tree, "system_id"),
+        .compared_through = tree_int(tree, "compared_through"),
+        .passed_over = (uint32_t)tree_int(tree, "passed_over"),
+    };
+    snprintf(memo.state, sizeof memo.state, "%s", tree_text_or_empty(tree, "state"));
+    if (json_object_get(tree, "problem"))
+        error_from_tree(json_object_get(tree, "problem"), &memo.problem);
+    json_decref(tree);
+    return memo;
+}
+
+static bool is_same(const Memo *left, const Memo *right)
+{
+    return left->system_id == right->system_id && left->compared_through == right->compared_through &&
+           left->passed_over == right->passed_over && strcmp(left->state, right->state) == 0 &&
+           strcmp(left->problem.message, right->problem.message) == 0;
+}
+
+void memo_save(const char *state_dir, const Memo *memo, Memo *saved)
+{
+    if (is_same(memo, saved))
+        return;
+    json_t *tree = json_object();
+    tree_set_u64(tree, "system_id", memo->system_id);
+    tree_set_int(tree, "compared_through", memo->compared_through);
+    tree_set_int(tree, "passed_over", memo->passed_over);
+    tree_set_text(tree, "state", memo->state);
+    if (memo->problem.kind != 0)
+        tree_set(tree, "problem", error_to_tree(&memo->problem));
+    Error ignored = {0};
+    if (document_save(memo_path(state_dir).text, MEMO_FORMAT_VERSION, tree, false, &ignored))
+        *saved = *memo;
+    json_decref(tree);
+}

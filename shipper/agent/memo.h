@@ -1,0 +1,22 @@
+/* The agent's state folder: its lock, and state.json. That file is a cache and a report; the receiver knows what it has.
+ */
+#pragma once
+
+#include "common/io/file.h"
+#include "common/json/tree.h"
+
+typedef struct {
+    uint64_t system_id;
+    int64_t compared_through; /* archived files with a ctime up to this agreed with the receiver's */
+    uint32_t passed_over;     /* timelines up to this were in the archive while the primary was on an older one */
+    char state[16];           /* "connecting", "streaming", "shipping" or "standing by" */
+    Error problem;
+} Memo;
+
+/* Creates the folder. A second agent is refused. */
+MUST_CHECK bool memo_lock(const char *state_dir, File *lock, Error *error);
+bool memo_is_locked(const char *state_dir);
+/* Zeroed if there is none that can be read. */
+Memo memo_load(const char *state_dir);
+/* Saves it if it differs from *saved, which it updates. A failure is ignored: a full disk must not stop shipping. */
+void memo_save(const char *state_dir, const Memo *memo, Memo *saved);

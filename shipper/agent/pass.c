@@ -1,0 +1,186 @@
+#include "common/base/signals.h"
+#include "shipper/agent/agent.h"
+
+enum {
+    /* A long catch-up is cut into passes, so that the receiver hears how it goes. */
+    PASS_MS = 1000,
+    HOLD_LOOK_MS = 100,
+};
+
+void pass_again(Agent *agent, int64_t within_ms)
+{
+    if (agent->next_pass_ms < 0 || within_ms < agent->next_pass_ms)
+        agent->next_pass_ms = within_ms;
+}
+
+/* The start of a later segment that is known to exist, which makes this one a gap; else 0. */
+static Scn beyond_gap(Agent *agent, SegmentId id)
+{
+    const Inventory *inventory = &agent->inventory;
+    const uint32_t size = inventory->segment_size;
+    const Scn archived = listing_next(&agent->listing, &inventory->newest, id.start);
+    if (archived != 0)
+        return archived;
+    const Scn held = segment_start(inventory_end(inventory, &inventory->newest), size);
+    if (id.start < agent->gone_before || held > id.start) {
+        const Scn current = agent->settings->live ? segment_start(agent->server.end, size) : 0;
+        const Scn later = held > id.start ? held : current;
+        return later > id.start ? later : id.start + size;
+    }
+    /* Behind a restore_command, only the archiver can say what should be there. */
+    SegmentId last;
+    const bool passed = !agent->settings->archive_dir && log_name_kind(agent->server.archived.text) == LOG_NAME_SEGMENT &&
+                        segment_name_parse(agent->server.archived.text, size, &last.timeline, &last.start) &&
+                        history_span(&inventory->newest, last.timeline) && last.start > id.start;
+    return passed ? last.start : 0;
+}
+
+static bool may_send_whole(Agent *agent, SegmentId id)
+{
+    const Scn end = id.start + agent->inventory.segment_size;
+    /* A log that the server has not finished is in no archive, and waits for no standby. */
+    if (agent->hold.limit < end && agent->server.primary && agent->server.end < end && agent->listing.count == 0)
+        return false;
+    return hold_allows(&agent->hold, agent->link, end);
+}
+
+/* Tries the folder, the server and restore_command. *next is where to go on, or 0 to end the pass. */
+static bool supply(Agent *agent, SegmentId id, Scn *next, Error *error)
+{
+    const bool allowed = may_send_whole(agent, id);
+    SegmentOutcome outcome = SEGMENT_ABSENT;
+    SegmentOutcome fetched = SEGMENT_ABSENT;
+    Error reason = {0};
+    Error fetch_reason = {0};
+    *next = id.start + agent->inventory.segment_size;
+    if (allowed && !archived_send(agent, id, &outcome, &reason, error))
+        return false;
+    if (outcome == SEGMENT_SENT)
+        return true;
+    const bool streaming = !agent->fetching && live_start(agent, id);
+    if (allowed && !streaming && outcome != SEGMENT_UNSETTLED &&
+        !archived_fetch_and_send(agent, id, &fetched, &fetch_reason, error))
+        return false;
+    if (fetched == SEGMENT_SENT)
+        return true;
+    if (streaming || (agent->fetching && live_start(agent, id)) || !allowed || outcome == SEGMENT_UNSETTLED) {
+        *next = 0;
+        return true;
+    }
+    if (outcome == SEGMENT_REFUSED || fetched == SEGMENT_REFUSED) {
+        problems_add(&agent->problems, outcome == SEGMENT_REFUSED ? &reason : &fetch_reason);
+        const bool passing = error_is_retryable(outcome == SEGMENT_REFUSED ? &reason : &fetch_reason);
+        *next = passing ? 0 : beyond_gap(agent, id);
+        return true;
+    }
+    *next = beyond_gap(agent, id);
+    if (*next != 0) {
+        problem_missing_log(segment_name(id.timeline, id.start, agent->inventory.segment_size).text,
+                            fetch_reason.kind != 0 ? &fetch_reason : NULL, &reason);
+        problems_add(&agent->problems, &reason);
+    }
+    return true;
+}
+
+/* A running stream looks after its own segment and those after it. An agent that stands by only fills holes, which its
+ * own archive may do when the leader's cannot. */
+static Scn pass_end(const Agent *agent)
+{
+    const Inventory *inventory = &agent->inventory;
+    if (live_is_running(agent))
+        return segment_start(agent->streamed_when_asked, inventory->segment_size);
+    if (!inventory->leading && !agent->once)
+        return segment_start(inventory_end(inventory, &inventory->newest), inventory->segment_size);
+    return SCN_MAX;
+}
+
+static bool supply_missing(Agent *agent, Error *error)
+{
+    const int64_t began = clock_ms();
+    const uint64_t sent_before = agent->segments_sent;
+    const Scn end = pass_end(agent);
+    for (Scn scn = agent->inventory.wanted_from; scn != 0 && !stop_requested();) {
+        const SegmentId id = inventory_next_missing(&agent->inventory, &agent->inventory.newest, scn);
+        if (id.start >= end || (agent->segments_sent > sent_before && clock_ms() - began > PASS_MS))
+            break;
+        if (!supply(agent, id, &scn, error))
+            return false;
+    }
+    if (agent->segments_sent > sent_before)
+        pass_again(agent, 0);
+    return true;
+}
+
+/* Capture may have set the streamed segment aside, or the home may have been restored. */
+static bool stream_still_fits(const Agent *agent)
+{
+    const Inventory *inventory = &agent->inventory;
+    if (!inventory->leading || inventory->wanted_from == 0 || inventory->obstacle.kind != 0 ||
+        inventory->system_id != agent->server.system_id)
+        return false;
+    const SegmentId id = {agent->stream.timeline, segment_start(agent->streamed_when_asked, inventory->segment_size)};
+    return id.start + inventory->segment_size <= inventory->wanted_from ||
+           id.start + inventory_held(inventory, id) >= agent->streamed_when_asked;
+}
+
+static bool has_holes(const Agent *agent)
+{
+    const Inventory *inventory = &agent->inventory;
+    return inventory_next_missing(inventory, &inventory->newest, inventory->wanted_from).start < pass_end(agent);
+}
+
+static bool can_ship(Agent *agent)
+{
+    const Inventory *inventory = &agent->inventory;
+    Error problem = inventory->obstacle;
+    if (inventory->system_id == 0)
+        error_set(&problem, ERROR_FAILED, "Run `placer-ship build`.",
+                  "the mining host has no dictionary build, so it does not know which logs it needs");
+    if (problem.kind != 0)
+        problems_add(&agent->problems, &problem);
+    if (inventory->system_id != 0 && inventory->system_id != agent->memo.system_id) {
+        agent->memo = (Memo){.system_id = inventory->system_id};
+        agent->probed_at = 0;
+        ledger_free(&agent->ledger);
+    }
+    return problem.kind == 0 && inventory->wanted_from != 0;
+}
+
+static bool ship(Agent *agent, Error *error)
+{
+    /* The archive of a stream that is well is never even listed. */
+    if (live_is_running(agent) && !has_holes(agent))
+        return true;
+    survey_archive(agent);
+    if (!timelines_follow(agent, error) || !supply_missing(agent, error))
+        return false;
+    return live_is_running(agent) || agent->next_pass_ms == 0 || archived_compare(agent, error);
+}
+
+static void report_hold(Agent *agent)
+{
+    Hold *hold = &agent->hold;
+    hold_rest(hold);
+    const bool behind = hold->blocked_since != 0 && (agent->server.timeline == 0 || hold->limit < agent->server.end);
+    if (!behind)
+        hold->blocked_since = 0;
+    else if (hold_is_stuck(hold))
+        problems_add(&agent->problems, &hold->reason);
+    else if (!live_is_running(agent))
+        pass_again(agent, HOLD_LOOK_MS);
+}
+
+bool pass_run(Agent *agent, Error *error)
+{
+    agent->problems.count = 0;
+    agent->next_pass_ms = -1;
+    const bool able = can_ship(agent);
+    if (live_is_running(agent) && !stream_still_fits(agent))
+        live_stop(agent);
+    survey_source(agent, false);
+    if (able && agent->next_pass_ms != 0 && !ship(agent, error))
+        return false;
+    report_hold(agent);
+    survey_report(agent);
+    return true;
+}

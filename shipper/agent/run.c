@@ -1,0 +1,249 @@
+#include "shipper/agent/run.h"
+
+#include "common/base/log.h"
+#include "common/base/signals.h"
+#include "common/wire/news.h"
+#include "common/wire/peer.h"
+#include "shipper/agent/agent.h"
+#include "shipper/archive/events.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum {
+    BUSY_ASK_MS = 1000,
+    IDLE_ASK_MS = 2500,
+    SHORTEST_ASK_MS = 20,
+    FIRST_RETRY_MS = 100,
+    LONGEST_RETRY_MS = 5000,
+    /* Commits that come faster than this share one frame, which spares production most of its wake-ups. */
+    GATHER_MS = 2,
+};
+
+typedef struct {
+    Agent agent;
+    ArchiveEvents events;
+    Memo saved_memo;
+    Problems logged;
+    bool has_connected;
+    bool reloading;
+    bool finished; /* with once */
+    bool answer_due;
+    int64_t asked_at;
+    int64_t passed_at;
+} Run;
+
+static bool is_ending(Run *run)
+{
+    run->reloading |= !run->agent.once && reload_requested();
+    return run->finished || run->reloading || stop_requested();
+}
+
+static void publish(Run *run, const char *state)
+{
+    Agent *agent = &run->agent;
+    if (!agent->once) {
+        if (strcmp(state, agent->memo.state) != 0 && strcmp(state, "standing by") == 0)
+            log_info("standing by: the agent on \"%s\" is shipping", agent->inventory.leader);
+        problems_log_changes(&agent->problems, &run->logged);
+        run->logged = agent->problems;
+    }
+    snprintf(agent->memo.state, sizeof agent->memo.state, "%s", state);
+    agent->memo.problem = agent->problems.count > 0 ? agent->problems.list[0] : (Error){0};
+    memo_save(agent->settings->state_dir, &agent->memo, &run->saved_memo);
+}
+
+static bool ask(Run *run, Error *error)
+{
+    Agent *agent = &run->agent;
+    const AgentNews news = {
+        .timeline = agent->server.timeline,
+        .primary = agent->server.primary,
+        .source_scn = agent->server.end,
+        .streaming = agent->stream.copying,
+        .problem = agent->problems.count > 0 ? agent->problems.list[0] : (Error){0},
+    };
+    json_t *request = json_object();
+    tree_set(request, "agent", news_to_tree(&news));
+    agent->streamed_when_asked = live_is_running(agent) ? agent->stream.position : 0;
+    agent->has_sent = false;
+    run->asked_at = clock_ms();
+    run->answer_due = true;
+    return link_send_tree(agent->link, FRAME_ASK, request, error);
+}
+
+static int64_t ask_due_at(const Run *run)
+{
+    const Agent *agent = &run->agent;
+    const bool busy = agent->has_sent || agent->problems.count > 0;
+    int64_t pause = busy ? BUSY_ASK_MS : IDLE_ASK_MS;
+    if (!live_is_running(agent) && agent->settings->rescan_ms < pause)
+        pause = agent->settings->rescan_ms;
+    if (agent->next_pass_ms >= 0 && agent->next_pass_ms < pause)
+        pause = agent->next_pass_ms;
+    const int64_t earliest = agent->once ? 0 : run->asked_at + SHORTEST_ASK_MS;
+    return run->passed_at + pause > earliest ? run->passed_at + pause : earliest;
+}
+
+static bool take_answer(Run *run, const Frame *frame, Error *error)
+{
+    Agent *agent = &run->agent;
+    if (!run->answer_due)
+        return frame_refuse(frame, error);
+    if (!peer_read_inventory(frame, &agent->inventory, error))
+        return false;
+    run->answer_due = false;
+    /* A stream that has ended since the question has sent more than the answer shows. */
+    if (agent->has_sent && !live_is_running(agent))
+        return ask(run, error);
+    const size_t problem_count = agent->problems.count;
+    if (!pass_run(agent, error))
+        return false;
+    run->passed_at = clock_ms();
+    run->finished = agent->once && agent->next_pass_ms < 0 && !live_is_running(agent);
+    if (!agent->once && agent->problems.count != problem_count)
+        pass_again(agent, 0);
+    publish(run, !agent->inventory.leading ? "standing by" : agent->stream.copying ? "streaming" : "shipping");
+    return true;
+}
+
+static void await_work(Run *run, bool just_sent)
+{
+    Agent *agent = &run->agent;
+    const char *folder = agent->settings->archive_dir;
+    const bool blocked = stream_pending(&agent->stream) > 0;
+    const bool behind = agent->stream.position < agent->stream.server_end;
+    const bool gathering = just_sent && !behind;
+    struct pollfd waits[] = {
+        {.fd = blocked || gathering ? -1 : stream_descriptor(&agent->stream), .events = POLLIN},
+        {.fd = folder && !agent->once ? archive_events_descriptor(&run->events, folder) : -1, .events = POLLIN},
+    };
+    const int64_t now = clock_ms();
+    int64_t timeout = run->answer_due ? BUSY_ASK_MS : ask_due_at(run) - now;
+    const int64_t sooner = blocked ? agent->hold.due_at - now : gathering ? GATHER_MS : just_sent ? 0 : timeout;
+    if (agent->stream.copying && sooner < timeout)
+        timeout = sooner;
+    link_wait(agent->link, waits, LENGTH_OF(waits), timeout);
+    if (waits[1].revents == 0)
+        return;
+    archive_events_drain(&run->events);
+    agent->listed_at = 0;
+    if (!agent->stream.copying || agent->problems.count > 0)
+        pass_again(agent, 0);
+}
+
+static bool turn(Run *run, Error *error)
+{
+    Agent *agent = &run->agent;
+    const Scn position = agent->stream.position;
+    Frame frame;
+    if (!live_pump(agent, error) || !link_keep_alive(agent->link, error) ||
+        (!run->answer_due && clock_ms() >= ask_due_at(run) && !ask(run, error)) ||
+        !link_poll(agent->link, &frame, error))
+        return false;
+    if (frame.kind != 0)
+        return take_answer(run, &frame, error);
+    if (!link_check_alive(agent->link, error))
+        return false;
+    await_work(run, agent->stream.position != position);
+    return true;
+}
+
+/* So that the mining host shows how the last pass ended. */
+static bool say_last_news(Run *run, Error *error)
+{
+    Frame frame;
+    return ask(run, error) && link_receive(run->agent.link, &frame, error) &&
+           peer_read_inventory(&frame, &run->agent.inventory, error);
+}
+
+static bool converse(Run *run, Error *error)
+{
+    Agent *agent = &run->agent;
+    if (!settings_connect(agent->settings, &agent->link, error))
+        return false;
+    run->has_connected = true;
+    run->answer_due = false;
+    agent->problems.count = 0;
+    link_set_stalled(agent->link, live_mind, agent);
+    bool linked = peer_ask(agent->link, &agent->inventory, error);
+    if (linked)
+        survey_source(agent, true);
+    linked = linked && ask(run, error);
+    while (linked && !is_ending(run))
+        linked = turn(run, error);
+    linked = linked && (!run->finished || say_last_news(run, error));
+    stream_close(&agent->stream);
+    hold_free(&agent->hold);
+    link_close(agent->link);
+    agent->link = NULL;
+    return linked;
+}
+
+static void note_failure(Run *run, const Error *error)
+{
+    run->agent.problems = (Problems){.list = {*error}, .count = 1};
+    publish(run, "connecting");
+}
+
+static bool run_once(Run *run, Error *error)
+{
+    const Agent *agent = &run->agent;
+    const bool linked = converse(run, error);
+    log_progress_end();
+    if (!linked) {
+        note_failure(run, error);
+        return false;
+    }
+    if (!run->finished)
+        return error_set(error, ERROR_TRANSIENT, NULL, "stopped before all was shipped");
+    const Scn end = inventory_end(&agent->inventory, &agent->inventory.newest);
+    if (end != 0)
+        log_info("shipped %" PRIu64 " archived log%s; the mining host's logs end at %s", agent->segments_sent,
+                 agent->segments_sent == 1 ? "" : "s", scn_text(end).text);
+    for (size_t i = 1; i < agent->problems.count; i++)
+        log_error(&agent->problems.list[i]);
+    if (agent->problems.count > 0)
+        *error = agent->problems.list[0];
+    return agent->problems.count == 0;
+}
+
+static bool run_until_told(Run *run, AgentMode mode, Error *error)
+{
+    for (int64_t pause = FIRST_RETRY_MS; !is_ending(run);) {
+        const int64_t began = clock_ms();
+        if (converse(run, error) || is_ending(run))
+            break;
+        if (error->kind == ERROR_CONFIG && mode == AGENT_STARTING && !run->has_connected)
+            return false;
+        note_failure(run, error);
+        pause = clock_ms() - began > LONGEST_RETRY_MS ? FIRST_RETRY_MS : pause * 2;
+        pause = pause < LONGEST_RETRY_MS ? pause : LONGEST_RETRY_MS;
+        signals_sleep(pause);
+    }
+    return true;
+}
+
+bool agent_run(const Settings *settings, AgentMode mode, Error *error)
+{
+    File lock = {0};
+    if (!settings_require_logs(settings, error) || !memo_lock(settings->state_dir, &lock, error))
+        return false;
+    Run *run = memory_zeroed(1, sizeof *run);
+    Agent *agent = &run->agent;
+    agent->settings = settings;
+    agent->once = mode == AGENT_ONCE;
+    agent->hold = hold_new(settings);
+    agent->memo = run->saved_memo = memo_load(settings->state_dir);
+    agent->memo.state[0] = '\0';
+    const bool done = agent->once ? run_once(run, error) : run_until_told(run, mode, error);
+    archive_events_stop(&run->events);
+    inventory_free(&agent->inventory);
+    listing_free(&agent->listing);
+    ledger_free(&agent->ledger);
+    buffer_free(&agent->frame);
+    free(run);
+    file_close(&lock);
+    return done;
+}
