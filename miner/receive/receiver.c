@@ -42,7 +42,7 @@ static void publish_report(const Receiver *receiver, bool connected)
     if (!leadership_is_held(&receiver->leadership))
         return;
     json_t *report = news_to_tree(&receiver->news);
-    tree_set_text(report, "state", !connected ? "disconnected" : receiver->news.problem.kind ? "waiting" : "running");
+    tree_set_bool(report, "connected", connected);
     tree_set_text(report, "node", receiver->leadership.name);
     tree_set_time(report, "last_contact", receiver->last_contact);
     report_publish(receiver->home, "receive", report);

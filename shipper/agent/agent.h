@@ -1,7 +1,8 @@
 /* The agent's state, shared by the files of this folder.
  *
- * It asks the receiver for its inventory every second or so, and each answer starts a pass (pass.c), which sends what is
- * missing from wherever it can be had. A pass that reaches the log being written leaves a stream running (live.c). */
+ * It asks the receiver for its inventory every second or so, and each answer starts a pass (pass.c), which sends what
+ * is missing from wherever it can be had. A pass that reaches the log being written leaves a stream running (live.c).
+ */
 #pragma once
 
 #include "common/wire/inventory.h"

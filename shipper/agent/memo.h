@@ -1,4 +1,5 @@
-/* The agent's state folder: its lock, and state.json. That file is a cache and a report; the receiver knows what it has.
+/* The agent's state folder: its lock, and state.json. That file is a cache and a report; the receiver knows what it
+ * has.
  */
 #pragma once
 

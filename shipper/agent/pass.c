@@ -29,7 +29,8 @@ static Scn beyond_gap(Agent *agent, SegmentId id)
     }
     /* Behind a restore_command, only the archiver can say what should be there. */
     SegmentId last;
-    const bool passed = !agent->settings->archive_dir && log_name_kind(agent->server.archived.text) == LOG_NAME_SEGMENT &&
+    const bool passed = !agent->settings->archive_dir &&
+                        log_name_kind(agent->server.archived.text) == LOG_NAME_SEGMENT &&
                         segment_name_parse(agent->server.archived.text, size, &last.timeline, &last.start) &&
                         history_span(&inventory->newest, last.timeline) && last.start > id.start;
     return passed ? last.start : 0;

@@ -13,8 +13,8 @@ static bool load_from_archive(const Agent *agent, const char *name, Buffer *text
 static bool load_fetched(Agent *agent, const char *name, bool from_server, Buffer *text, Error *error)
 {
     Path path;
-    return fetch_log(agent, name, from_server, &path, error) && archive_load(path.text, HISTORY_MAX_SIZE, text, error) &&
-           file_remove(path.text, error);
+    return fetch_log(agent, name, from_server, &path, error) &&
+           archive_load(path.text, HISTORY_MAX_SIZE, text, error) && file_remove(path.text, error);
 }
 
 static bool is_sound(uint32_t timeline, Buffer *text, Error *error)

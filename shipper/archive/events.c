@@ -15,9 +15,8 @@ int archive_events_descriptor(ArchiveEvents *events, const char *folder)
     if (!events->child.started && (events->started_at == 0 || clock_ms() - events->started_at > RESTART_MS)) {
         /* It says when its watch is in place, which wakes the agent for what came before. */
         const Path path = path_absolute(folder);
-        const char *const arguments[] = {"inotifywait", "--monitor", "--format", "%e",      "--event",
-                                         "close_write", "--event",   "moved_to", "--event", "create",
-                                         path.text,     NULL};
+        const char *const arguments[] = {"inotifywait", "--monitor", "--format", "%e",     "--event", "close_write",
+                                         "--event",     "moved_to",  "--event",  "create", path.text, NULL};
         Error error = {0};
         events->started_at = clock_ms();
         if (!child_start(&events->child, arguments, &error))

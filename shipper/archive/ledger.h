@@ -6,10 +6,10 @@
 
 typedef struct {
     SegmentId id;
-    int64_t changed;  /* the file's ctime in nanoseconds, when the rest was learnt */
+    int64_t changed; /* the file's ctime in nanoseconds, when the rest was learnt */
     uint64_t size;
-    int64_t seen_at;  /* when it was first seen so */
-    bool judged;      /* the receiver has it, or `fault` says why not */
+    int64_t seen_at; /* when it was first seen so */
+    bool judged;     /* the receiver has it, or `fault` says why not */
     Error *fault;
     int sends;
     int64_t sent_at;

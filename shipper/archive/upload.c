@@ -132,7 +132,8 @@ static bool match_digest(Reading *reading, const json_t *digest, Error *error)
     while (reading->offset < size) {
         if (reading->size == 0)
             return segment_refuse_short(reading->name, reading->offset, error);
-        crc = crc32c(crc, reading->chunk, size - reading->offset < reading->size ? size - reading->offset : reading->size);
+        crc = crc32c(crc, reading->chunk,
+                     size - reading->offset < reading->size ? size - reading->offset : reading->size);
         if (!read_next(reading, FRAME_CHUNK_SIZE, error))
             return false;
     }

@@ -27,7 +27,8 @@ static const char *find_file(const Settings *settings, const char *text, Path *p
     return settings->archive_dir && archive_find(settings->archive_dir, basename(text), path) ? path->text : NULL;
 }
 
-static bool releases_all(const Retention *retention, const Settings *settings, const Arguments *arguments, Error *reason)
+static bool releases_all(const Retention *retention, const Settings *settings, const Arguments *arguments,
+                         Error *reason)
 {
     Path path;
     const char *text = arguments_value(arguments, "before");
@@ -72,9 +73,10 @@ static const Command CHECK = {
     .operands = "SEGMENT... | --before SEGMENT",
     .max_operands = SIZE_MAX,
     .summary = "say whether logs may be deleted",
-    .description = "For a backup script to call first. It exits 0 if capture needs none of them, 1 if it does, and 3 if "
-                   "the mining host cannot be asked. No argument is bad usage, so that an empty shell variable never "
-                   "reads as safe. Only [mining] has to be set, so it also runs on a backup host.",
+    .description =
+        "For a backup script to call first. It exits 0 if capture needs none of them, 1 if it does, and 3 if "
+        "the mining host cannot be asked. No argument is bad usage, so that an empty shell variable never "
+        "reads as safe. Only [mining] has to be set, so it also runs on a backup host.",
     .example = "placer-ship retention check --before 000000010000000000000040 --wait 10min",
     .options = (const Option[]){{.name = "before", .value = "SEGMENT", .help = "every log older than this one"},
                                 {.name = "wait", .value = "DURATION", .help = "wait up to this long for a yes"},

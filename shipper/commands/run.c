@@ -41,8 +41,8 @@ static const Command RUN = {
                    "and waits out any failure. It may run on every node of a cluster: one ships, and the others stand "
                    "by. SIGHUP reloads the settings, and SIGTERM stops it.",
     .example = "placer-ship run --once",
-    .options = (const Option[]){{.name = "once", .help = "ship what exists and exit, with 1 if a log is missing or bad"},
-                                {0}},
+    .options =
+        (const Option[]){{.name = "once", .help = "ship what exists and exit, with 1 if a log is missing or bad"}, {0}},
     .run = run,
 };
 REGISTER_COMMAND(RUN);

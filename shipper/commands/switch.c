@@ -89,7 +89,8 @@ static const Command SWITCH = {
     .summary = "close the current log, and wait until the mining host has it",
     .description = "It prints that log's name. If no agent is running, it ships what is missing itself.",
     .example = "placer-ship switch --wait 5min",
-    .options = (const Option[]){{.name = "wait", .value = "DURATION", .help = "give up after this (default 1min)"}, {0}},
+    .options =
+        (const Option[]){{.name = "wait", .value = "DURATION", .help = "give up after this (default 1min)"}, {0}},
     .run = run_switch,
 };
 REGISTER_COMMAND(SWITCH);

@@ -47,8 +47,8 @@ static bool lock_catalogs(const Server *server, Error *error)
     for (Catalog catalog = 0; catalog < CATALOG_COUNT; catalog++)
         buffer_format(&sql, "%s pg_catalog.%s", catalog == 0 ? "LOCK" : ",", CATALOGS[catalog].name);
     buffer_add_text(&sql, " IN ACCESS SHARE MODE");
-    const bool locked =
-        server_run(server, "BEGIN", SERVER_ANSWER_MS, error) && server_run(server, buffer_text(&sql), SERVER_NO_DEADLINE, error);
+    const bool locked = server_run(server, "BEGIN", SERVER_ANSWER_MS, error) &&
+                        server_run(server, buffer_text(&sql), SERVER_NO_DEADLINE, error);
     buffer_free(&sql);
     return locked || error_prefix(error, "could not lock the catalogs");
 }

@@ -80,7 +80,7 @@ static bool ask_source(Hold *hold, Link *link, Error *error)
     if (!hold->server.connection) {
         hold->connected_at = clock_ms();
         if (!server_connect(&hold->server, hold->settings->conninfo, link, error) ||
-            !requirements_check_statistics(hold->server.connection, error))
+            !requirements_check_grants(hold->server.connection, GRANTS_STATISTICS, error))
             return false;
     }
     PGresult *rows = server_query(&hold->server, POSITIONS, PG_NO_PARAMETERS, SERVER_ANSWER_MS, error);

@@ -7,7 +7,7 @@
 
 typedef struct {
     const Settings *settings;
-    Scn limit; /* SCN_MAX without hold_for */
+    Scn limit;    /* SCN_MAX without hold_for */
     Error reason; /* what holds the limit where it is */
     Server server;
     int64_t connected_at;

@@ -1,11 +1,8 @@
 #include "shipper/source/requirements.h"
 
 #include "common/base/text.h"
+#include "common/build/grants.h"
 #include "common/wal/segment.h"
-
-#include <stdlib.h>
-
-#define FILE_FUNCTIONS "\"pg_read_binary_file(text,bigint,bigint,boolean)\",pg_ls_dir(text)"
 
 bool requirements_check_version(int server_version, Error *error)
 {
@@ -41,44 +38,47 @@ bool requirements_check_settings(PGconn *connection, Error *error)
     return met;
 }
 
-static const char *functions_for(GrantPurpose purpose, int server_version)
-{
-    if (purpose == GRANTS_SWITCH)
-        return "{pg_switch_wal()}";
-    if (server_version < 150000)
-        return "{\"pg_start_backup(text,boolean,boolean)\",\"pg_stop_backup(boolean,boolean)\"," FILE_FUNCTIONS "}";
-    return "{\"pg_backup_start(text,boolean)\",pg_backup_stop(boolean)," FILE_FUNCTIONS "}";
-}
+typedef struct {
+    const char *test; /* one row that says whether the role has it; $1 is the argument */
+    const char *argument;
+    const char *purpose;
+} Privilege;
 
-/* sql gives the statement that is missing, or nothing. */
-static bool check_granted(PGconn *connection, const char *sql, PgParameters parameters, const char *purpose,
-                          Error *error)
+static Privilege privilege_for(GrantPurpose purpose, const char *role, int server_version, Buffer *grant)
 {
-    char *statement = NULL;
-    if (!pg_query_value(connection, sql, parameters, &statement, error))
-        return false;
-    const bool granted = statement == NULL;
-    if (!granted) {
-        error_set(error, ERROR_CONFIG, NULL, "role \"%s\" lacks the privileges to %s", PQuser(connection), purpose);
-        error_hint(error, "As a superuser, in database \"%s\" of the primary, run: %s", PQdb(connection), statement);
+    static const char MAY_EXECUTE[] =
+        "SELECT bool_and(has_function_privilege(f, 'EXECUTE')) FROM string_to_table($1, ', ') f";
+    switch (purpose) {
+    case GRANTS_BUILD:
+        grants_add_build(grant, role, server_version);
+        return (Privilege){MAY_EXECUTE, grants_build_functions(server_version), "take a dictionary build"};
+    case GRANTS_SWITCH:
+        grants_add_switch(grant, role);
+        return (Privilege){MAY_EXECUTE, grants_switch_functions(), "close the current log"};
+    case GRANTS_STATISTICS:
+        grants_add_statistics(grant, role);
+        return (Privilege){"SELECT pg_has_role($1, 'USAGE')", "pg_read_all_stats", "see how far the standbys are"};
+    default:
+        grants_add_replication(grant, role);
+        return (Privilege){"SELECT rolsuper OR rolreplication FROM pg_roles WHERE rolname = $1", role,
+                           "stream the log being written"};
     }
-    free(statement);
-    return granted;
 }
 
 bool requirements_check_grants(PGconn *connection, GrantPurpose purpose, Error *error)
 {
-    return check_granted(connection,
-                         "SELECT 'GRANT EXECUTE ON FUNCTION ' || string_agg(f, ', ') || format(' TO %I;', current_user)"
-                         " FROM unnest($1::text[]) f WHERE NOT has_function_privilege(f, 'EXECUTE')",
-                         PG_PARAMETERS(functions_for(purpose, PQserverVersion(connection))),
-                         purpose == GRANTS_BUILD ? "take a dictionary build" : "close the current log", error);
-}
-
-bool requirements_check_statistics(PGconn *connection, Error *error)
-{
-    return check_granted(connection,
-                         "SELECT format('GRANT pg_read_all_stats TO %I;', current_user)"
-                         " WHERE NOT pg_has_role('pg_read_all_stats', 'USAGE')",
-                         PG_NO_PARAMETERS, "see how far the standbys of hold_for are", error);
+    Buffer grant = {0};
+    const Privilege privilege = privilege_for(purpose, PQuser(connection), PQserverVersion(connection), &grant);
+    PGresult *result = pg_query(connection, privilege.test, PG_PARAMETERS(privilege.argument), error);
+    const bool granted = result && PQntuples(result) == 1 && pg_bool(result, 0, 0);
+    if (result && !granted) {
+        grant.size--; /* its newline */
+        error_set(error, ERROR_CONFIG, NULL, "role \"%s\" lacks the privileges to %s", PQuser(connection),
+                  privilege.purpose);
+        error_hint(error, "As a superuser, in database \"%s\" of the primary, run: %s", PQdb(connection),
+                   buffer_text(&grant));
+    }
+    PQclear(result);
+    buffer_free(&grant);
+    return granted;
 }

@@ -15,15 +15,14 @@ enum {
     BINARY_FORMAT = 1,
 };
 
-static const char PROBE[] =
-    "SELECT (pg_control_system()).system_identifier, NOT standby,"
-    " CASE WHEN standby THEN greatest((pg_control_checkpoint()).timeline_id,"
-    "                                 (pg_control_recovery()).min_recovery_end_timeline)"
-    "      ELSE ('x' || left(pg_walfile_name(pg_current_wal_lsn()), 8))::bit(32)::int END,"
-    " CASE WHEN standby THEN greatest(pg_last_wal_receive_lsn(), pg_last_wal_replay_lsn())"
-    "      ELSE pg_current_wal_flush_lsn() END,"
-    " (SELECT last_archived_wal FROM pg_stat_archiver), pg_current_snapshot()"
-    " FROM pg_is_in_recovery() standby";
+static const char PROBE[] = "SELECT (pg_control_system()).system_identifier, NOT standby,"
+                            " CASE WHEN standby THEN greatest((pg_control_checkpoint()).timeline_id,"
+                            "                                 (pg_control_recovery()).min_recovery_end_timeline)"
+                            "      ELSE ('x' || left(pg_walfile_name(pg_current_wal_lsn()), 8))::bit(32)::int END,"
+                            " CASE WHEN standby THEN greatest(pg_last_wal_receive_lsn(), pg_last_wal_replay_lsn())"
+                            "      ELSE pg_current_wal_flush_lsn() END,"
+                            " (SELECT last_archived_wal FROM pg_stat_archiver), pg_current_snapshot()"
+                            " FROM pg_is_in_recovery() standby";
 
 bool server_connect(Server *server, const char *conninfo, Link *link, Error *error)
 {
@@ -126,9 +125,9 @@ bool server_read_file(const Server *server, const char *path, uint64_t offset, s
     ShortText count_text;
     snprintf(offset_text.text, sizeof offset_text.text, "%" PRIu64, offset);
     snprintf(count_text.text, sizeof count_text.text, "%zu", size);
-    PGresult *result = query(server, "SELECT pg_read_binary_file($1, $2, $3, true)",
-                             PG_PARAMETERS(path, offset_text.text, count_text.text), BINARY_FORMAT,
-                             SERVER_NO_DEADLINE, error);
+    PGresult *result =
+        query(server, "SELECT pg_read_binary_file($1, $2, $3, true)",
+              PG_PARAMETERS(path, offset_text.text, count_text.text), BINARY_FORMAT, SERVER_NO_DEADLINE, error);
     if (!result)
         return error_prefix(error, "could not read \"%s\" on the source", path);
     const bool found = !PQgetisnull(result, 0, 0);

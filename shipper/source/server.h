@@ -16,9 +16,9 @@ typedef struct {
     uint64_t system_id;
     uint32_t timeline;
     bool primary;
-    Scn end;                 /* of what it has flushed */
-    SegmentName archived;    /* the last file that its archiver has handed over, if known */
-    uint64_t snapshot_hash;  /* changes when a transaction that wrote ends; 0 if not known */
+    Scn end;                /* of what it has flushed */
+    SegmentName archived;   /* the last file that its archiver has handed over, if known */
+    uint64_t snapshot_hash; /* changes when a transaction that wrote ends; 0 if not known */
 } ServerState;
 
 /* A connection, and the link to keep alive while it is waited on, which may be NULL. */

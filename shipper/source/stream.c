@@ -53,8 +53,8 @@ bool stream_identify(Stream *stream, const char *conninfo, Link *link, ServerSta
     /* A connection that was kept may have been ended since. */
     Error ignored = {0};
     PGresult *result = stream->server.connection ? command(stream, "IDENTIFY_SYSTEM", 3, &ignored) : NULL;
-    if (!result && (!connect_stream(stream, conninfo, link, error) ||
-                    !(result = command(stream, "IDENTIFY_SYSTEM", 3, error))))
+    if (!result &&
+        (!connect_stream(stream, conninfo, link, error) || !(result = command(stream, "IDENTIFY_SYSTEM", 3, error))))
         return false;
     *state = (ServerState){
         .system_id = strtoull(PQgetvalue(result, 0, 0), NULL, 10),
