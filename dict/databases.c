@@ -1,4 +1,4 @@
-/* Loading and removing databases. None of that is in the undo log, so no rewind goes back past it. */
+/* Loading and removing databases. */
 #include "common/base/text.h"
 #include "dict/cache/relations.h"
 #include "dict/cache/types.h"
@@ -46,14 +46,10 @@ void databases_free(Dictionary *dictionary)
     for (size_t i = 0; i < dictionary->database_count; i++)
         close_database(dictionary->databases[i]);
     free(dictionary->databases);
-    dictionary->databases = NULL;
-    dictionary->database_count = 0;
-    dictionary->database_capacity = 0;
 }
 
 void databases_read(Dictionary *dictionary)
 {
-    databases_free(dictionary);
     Database *database;
     for (Scan scan = database_scan(); (database = database_next(dictionary->store, &scan));) {
         if (database->removed) {
@@ -98,8 +94,6 @@ const DatabaseInfo *dictionary_database_at(const Dictionary *dictionary, size_t 
 
 void databases_end(Database *database, Scn scn)
 {
-    if (database->last_scn == 0)
-        database->last_scn = scn;
     versions_end_all(database, scn);
     database_erase(database);
     database_save(database);
@@ -124,7 +118,6 @@ static void remove_matching(Dictionary *dictionary, uint32_t oid, const char *na
 
 bool dictionary_remove_database(Dictionary *dictionary, uint32_t database, Error *error)
 {
-    undo_forget(&dictionary->undo, 0);
     remove_matching(dictionary, database, NULL);
     return store_check(dictionary->store, error);
 }
@@ -141,7 +134,6 @@ bool dictionary_load_build(Dictionary *dictionary, const char *build_folder, Err
     Manifest manifest;
     if (!manifest_load(build_folder, &manifest, error))
         return false;
-    undo_forget(&dictionary->undo, manifest.start_scn);
     Database *database = database_new(dictionary->store);
     load_build(database, build_folder, &manifest);
     start_database(dictionary, database);
@@ -150,7 +142,6 @@ bool dictionary_load_build(Dictionary *dictionary, const char *build_folder, Err
 
 bool dictionary_load_backup(Dictionary *dictionary, const char *backup_folder, const char *name, Error *error)
 {
-    undo_forget(&dictionary->undo, 0);
     DatabaseInfo *found = NULL;
     const size_t count = backup_find_databases(dictionary->store, backup_folder, name, &found);
     for (size_t i = 0; i < count; i++) {
@@ -168,7 +159,6 @@ bool dictionary_finish_load(Dictionary *dictionary, uint32_t oid, const char *fo
     Database *database = find_database(dictionary, oid);
     if (!database || database->info.state != DATABASE_LOADING)
         return error_set(error, ERROR_FAILED, NULL, "database %u is not being loaded into the dictionary", oid);
-    undo_forget(&dictionary->undo, end);
     load_finish(database, folder);
     open_caches(database);
     versions_define_all(database, end);

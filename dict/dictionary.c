@@ -1,4 +1,4 @@
-/* Opening, committing and going back. */
+/* Opening, committing and pruning. */
 #include "dict/dictionary.h"
 
 #include "dict/ddl/versions.h"
@@ -33,7 +33,6 @@ bool dictionary_open(const char *folder, Dictionary **dictionary, Error *error)
         return false;
     Dictionary *opened = memory_zeroed(1, sizeof *opened);
     opened->store = store;
-    undo_open(&opened->undo, store);
     read_state(store, &opened->position);
     databases_read(opened);
     if (!store_check(store, error)) {
@@ -50,7 +49,6 @@ void dictionary_close(Dictionary *dictionary)
         return;
     databases_free(dictionary);
     pending_free(&dictionary->pending);
-    undo_close(&dictionary->undo);
     store_close(dictionary->store);
     buffer_free(&dictionary->old_row);
     buffer_free(&dictionary->new_row);
@@ -61,7 +59,6 @@ bool dictionary_commit(Dictionary *dictionary, const void *state, size_t size, E
 {
     if (dictionary_ddl_pending(dictionary))
         store_damaged(dictionary->store, "it is being saved in the middle of a transaction");
-    undo_pause(&dictionary->undo);
     Buffer value = {0};
     buffer_add_u64(&value, dictionary->position);
     buffer_add(&value, state, size);
@@ -89,16 +86,6 @@ bool dictionary_copy(const char *folder, const char *copy, Error *error)
     return store_copy(folder, copy, error);
 }
 
-bool dictionary_rewind(Dictionary *dictionary, Scn fork, Error *error)
-{
-    if (!undo_rewind(&dictionary->undo, fork, error))
-        return false;
-    if (dictionary->position >= fork)
-        dictionary->position = fork - 1;
-    databases_read(dictionary);
-    return store_check(dictionary->store, error);
-}
-
 static uint64_t prune_database(Database *database, Scn scn)
 {
     if (database->first_scn != 0 && database->first_scn < scn) {
@@ -110,7 +97,6 @@ static uint64_t prune_database(Database *database, Scn scn)
 
 bool dictionary_prune_history(Dictionary *dictionary, Scn scn, uint64_t *count, Error *error)
 {
-    undo_pause(&dictionary->undo);
     for (size_t i = 0; i < dictionary->database_count; i++)
         *count += prune_database(dictionary->databases[i], scn);
     Database *database;

@@ -55,7 +55,6 @@ typedef struct {
     DatabaseState state;
     uint32_t major_version;
     uint32_t encoding;
-    uint32_t catalog_frozen_xid; /* the oldest relfrozenxid of a system catalog, as the build copied it */
 } DatabaseInfo;
 
 /* NULL if it is not captured, or past the last. Borrowed until a database is loaded or removed. */
@@ -82,7 +81,7 @@ bool dictionary_tracks(const Dictionary *dictionary, FileId file);
 
 /* For each block of a tracked file, in any record, before the record's own changes. page is the whole image, or NULL
  * for a block that the record initialises. */
-MUST_CHECK bool dictionary_set_page(Dictionary *dictionary, Scn scn, FileId file, uint32_t block, const uint8_t *page,
+MUST_CHECK bool dictionary_set_page(Dictionary *dictionary, FileId file, uint32_t block, const uint8_t *page,
                                     Error *error);
 
 typedef enum {
@@ -112,14 +111,14 @@ typedef struct {
 MUST_CHECK bool dictionary_heap_change(Dictionary *dictionary, const HeapChange *change, Buffer *changes, Error *error);
 
 /* Storage CREATE. */
-MUST_CHECK bool dictionary_file_created(Dictionary *dictionary, Scn scn, FileId file, Error *error);
+MUST_CHECK bool dictionary_file_created(Dictionary *dictionary, FileId file, Error *error);
 /* Each file that a commit or an abort lists. */
-MUST_CHECK bool dictionary_file_dropped(Dictionary *dictionary, Scn scn, FileId file, Error *error);
+MUST_CHECK bool dictionary_file_dropped(Dictionary *dictionary, FileId file, Error *error);
 /* RelMap UPDATE; map is the new pg_filenode.map. */
-MUST_CHECK bool dictionary_map_updated(Dictionary *dictionary, Scn scn, uint32_t database, const uint8_t *map,
-                                       size_t size, Error *error);
+MUST_CHECK bool dictionary_map_updated(Dictionary *dictionary, uint32_t database, const uint8_t *map, size_t size,
+                                       Error *error);
 /* RUNNING_XACTS. */
-MUST_CHECK bool dictionary_oldest_running(Dictionary *dictionary, Scn scn, uint32_t xid, Error *error);
+MUST_CHECK bool dictionary_oldest_running(Dictionary *dictionary, uint32_t xid, Error *error);
 
 /* ---- At a commit ---- */
 
@@ -179,8 +178,5 @@ MUST_CHECK bool dictionary_origin_name(Dictionary *dictionary, uint32_t database
 
 /* ---- The past ---- */
 
-/* Takes back everything that records at or after the fork did. Only recent changes can be: beyond them this fails with
- * ERROR_UNSUPPORTED and changes nothing. Commit afterwards. */
-MUST_CHECK bool dictionary_rewind(Dictionary *dictionary, Scn fork, Error *error);
 /* Drops the versions of definitions that were replaced at or before scn, and adds their number to *count. */
 MUST_CHECK bool dictionary_prune_history(Dictionary *dictionary, Scn scn, uint64_t *count, Error *error);

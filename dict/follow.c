@@ -17,7 +17,7 @@ static Datum take_sized(Cursor *cursor)
     return size > 0 ? (Datum){cursor_take(cursor, size), size} : (Datum){0};
 }
 
-void row_change_encode(Buffer *out, const RowChange *change)
+void catalog_change_encode(Buffer *out, const CatalogChange *change)
 {
     buffer_add_u32(out, change->load);
     buffer_add_u8(out, (uint8_t)change->catalog);
@@ -25,7 +25,7 @@ void row_change_encode(Buffer *out, const RowChange *change)
     add_sized(out, change->new_row);
 }
 
-bool row_change_decode(Cursor *cursor, RowChange *change)
+bool catalog_change_decode(Cursor *cursor, CatalogChange *change)
 {
     change->load = cursor_u32(cursor);
     change->catalog = cursor_u8(cursor);
@@ -59,10 +59,8 @@ bool dictionary_tracks(const Dictionary *dictionary, FileId file)
     return next_tracker(dictionary, file, &(Tracker){0});
 }
 
-bool dictionary_set_page(Dictionary *dictionary, Scn scn, FileId file, uint32_t block, const uint8_t *page,
-                         Error *error)
+bool dictionary_set_page(Dictionary *dictionary, FileId file, uint32_t block, const uint8_t *page, Error *error)
 {
-    undo_record(&dictionary->undo, scn);
     for (Tracker tracker = {0}; next_tracker(dictionary, file, &tracker);)
         shadow_set_page(tracker.database, tracker.file, block, page);
     return store_check(dictionary->store, error);
@@ -83,7 +81,7 @@ static void follow_heap(Dictionary *dictionary, const Tracker *tracker, const He
 {
     Database *database = tracker->database;
     shadow_change(database, tracker->file, heap, &dictionary->old_row, &dictionary->new_row);
-    const RowChange change = {
+    const CatalogChange change = {
         .load = database->load,
         .catalog = tracker->file.catalog,
         .old_row = {dictionary->old_row.data, dictionary->old_row.size},
@@ -95,12 +93,11 @@ static void follow_heap(Dictionary *dictionary, const Tracker *tracker, const He
     if (change.catalog == PG_CLASS && heap->kind == HEAP_CHANGE_INSERT)
         follow_rewrite(database, row);
     if (database->info.state == DATABASE_READY && logical_keeps(database, change.catalog, row))
-        row_change_encode(changes, &change);
+        catalog_change_encode(changes, &change);
 }
 
 bool dictionary_heap_change(Dictionary *dictionary, const HeapChange *change, Buffer *changes, Error *error)
 {
-    undo_record(&dictionary->undo, change->scn);
     for (Tracker tracker = {0}; next_tracker(dictionary, change->file, &tracker);) {
         if (tracker.file.catalog < CATALOG_COUNT)
             follow_heap(dictionary, &tracker, change, changes);
@@ -108,9 +105,8 @@ bool dictionary_heap_change(Dictionary *dictionary, const HeapChange *change, Bu
     return store_check(dictionary->store, error);
 }
 
-bool dictionary_file_dropped(Dictionary *dictionary, Scn scn, FileId file, Error *error)
+bool dictionary_file_dropped(Dictionary *dictionary, FileId file, Error *error)
 {
-    undo_record(&dictionary->undo, scn);
     for (Tracker tracker = {0}; next_tracker(dictionary, file, &tracker);)
         files_untrack(tracker.database, tracker.file.file);
     return store_check(dictionary->store, error);
@@ -118,9 +114,9 @@ bool dictionary_file_dropped(Dictionary *dictionary, Scn scn, FileId file, Error
 
 /* A tracked file that is created again was left by a rewrite that crashed. A shared catalog can be rewritten from a
  * database that is not captured, so every new shared file is tracked until the relation map says what it is. */
-bool dictionary_file_created(Dictionary *dictionary, Scn scn, FileId file, Error *error)
+bool dictionary_file_created(Dictionary *dictionary, FileId file, Error *error)
 {
-    if (!dictionary_file_dropped(dictionary, scn, file, error))
+    if (!dictionary_file_dropped(dictionary, file, error))
         return false;
     for (size_t i = 0; file.tablespace == GLOBAL_TABLESPACE && i < dictionary->database_count; i++) {
         if (dictionary->databases[i]->info.state != DATABASE_DROPPED)
@@ -129,10 +125,8 @@ bool dictionary_file_created(Dictionary *dictionary, Scn scn, FileId file, Error
     return store_check(dictionary->store, error);
 }
 
-bool dictionary_map_updated(Dictionary *dictionary, Scn scn, uint32_t database, const uint8_t *map, size_t size,
-                            Error *error)
+bool dictionary_map_updated(Dictionary *dictionary, uint32_t database, const uint8_t *map, size_t size, Error *error)
 {
-    undo_record(&dictionary->undo, scn);
     for (size_t i = 0; i < dictionary->database_count; i++) {
         if (database == 0 || dictionary->databases[i]->info.oid == database)
             files_follow_map(dictionary->databases[i], (Datum){map, size}, database == 0);
@@ -140,9 +134,8 @@ bool dictionary_map_updated(Dictionary *dictionary, Scn scn, uint32_t database, 
     return store_check(dictionary->store, error);
 }
 
-bool dictionary_oldest_running(Dictionary *dictionary, Scn scn, uint32_t xid, Error *error)
+bool dictionary_oldest_running(Dictionary *dictionary, uint32_t xid, Error *error)
 {
-    undo_record(&dictionary->undo, scn);
     for (size_t i = 0; i < dictionary->database_count; i++)
         early_expire(dictionary->databases[i], xid);
     return store_check(dictionary->store, error);

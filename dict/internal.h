@@ -2,11 +2,9 @@
 #pragma once
 
 #include "dict/ddl/pending.h"
-#include "dict/store/undo.h"
 
 struct Dictionary {
     Store *store;
-    Undo undo;
     Database **databases; /* all but the removed */
     size_t database_count;
     size_t database_capacity;
@@ -17,7 +15,7 @@ struct Dictionary {
     Buffer new_row;
 };
 
-/* Reads every database that the store has, in place of those in memory. */
+/* Reads every database that the store has. */
 void databases_read(Dictionary *dictionary);
 void databases_free(Dictionary *dictionary);
 /* NULL unless it is captured and ready. */
@@ -31,7 +29,7 @@ typedef struct {
     Catalog catalog;
     Datum old_row;
     Datum new_row;
-} RowChange;
+} CatalogChange;
 
-void row_change_encode(Buffer *out, const RowChange *change);
-MUST_CHECK bool row_change_decode(Cursor *cursor, RowChange *change);
+void catalog_change_encode(Buffer *out, const CatalogChange *change);
+MUST_CHECK bool catalog_change_decode(Cursor *cursor, CatalogChange *change);

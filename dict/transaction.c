@@ -49,7 +49,7 @@ static uint32_t follow_rows(Dictionary *dictionary, const Row *old_row, const Ro
     return relations_swap_empties(old_row, new_row) ? row_id(row) : 0;
 }
 
-static uint32_t apply_change(Dictionary *dictionary, Database *database, const RowChange *change)
+static uint32_t apply_change(Dictionary *dictionary, Database *database, const CatalogChange *change)
 {
     Row rows[2];
     const Row *old_row = change->old_row.bytes ? &rows[0] : NULL;
@@ -67,7 +67,7 @@ static uint32_t apply_change(Dictionary *dictionary, Database *database, const R
 
 static void apply_early(void *dictionary, Database *database, Catalog catalog, Datum old_row, Datum new_row)
 {
-    apply_change(dictionary, database, &(RowChange){database->load, catalog, old_row, new_row});
+    apply_change(dictionary, database, &(CatalogChange){database->load, catalog, old_row, new_row});
 }
 
 bool dictionary_begin_transaction(Dictionary *dictionary, Scn commit_scn, uint32_t xid, const void *subxids,
@@ -75,7 +75,6 @@ bool dictionary_begin_transaction(Dictionary *dictionary, Scn commit_scn, uint32
 {
     const XidSet xids = {xid, subxids, subxid_count};
     dictionary->position = commit_scn;
-    undo_record(&dictionary->undo, commit_scn);
     for (size_t i = 0; i < dictionary->database_count; i++) {
         Database *database = dictionary->databases[i];
         for (size_t at = 0; database->info.state == DATABASE_LOADING && at <= subxid_count; at++)
@@ -87,7 +86,7 @@ bool dictionary_begin_transaction(Dictionary *dictionary, Scn commit_scn, uint32
 }
 
 /* NULL if the database has been dropped or loaded again since the change was read. */
-static Database *database_of(const Dictionary *dictionary, const RowChange *change)
+static Database *database_of(const Dictionary *dictionary, const CatalogChange *change)
 {
     for (size_t i = 0; i < dictionary->database_count; i++) {
         Database *database = dictionary->databases[i];
@@ -100,10 +99,9 @@ static Database *database_of(const Dictionary *dictionary, const RowChange *chan
 bool dictionary_apply(Dictionary *dictionary, const uint8_t *changes, size_t size, uint32_t *emptied, Error *error)
 {
     *emptied = 0;
-    undo_record(&dictionary->undo, dictionary->position);
     for (Cursor cursor = cursor_over(changes, size); cursor.left > 0;) {
-        RowChange change;
-        if (!row_change_decode(&cursor, &change)) {
+        CatalogChange change;
+        if (!catalog_change_decode(&cursor, &change)) {
             store_damaged(dictionary->store, "a transaction's saved catalog change is malformed");
             break;
         }
@@ -177,8 +175,8 @@ bool dictionary_peek_rewrite(const Dictionary *dictionary, const uint8_t *change
                              FileId *heap)
 {
     Cursor cursor = cursor_over(changes, size);
-    RowChange change;
-    if (!row_change_decode(&cursor, &change) || change.catalog != PG_CLASS || change.old_row.bytes)
+    CatalogChange change;
+    if (!catalog_change_decode(&cursor, &change) || change.catalog != PG_CLASS || change.old_row.bytes)
         return false;
     Database *database = database_of(dictionary, &change);
     Row row;

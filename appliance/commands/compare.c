@@ -110,7 +110,10 @@ static const Command COMPARE = {
     .example = "placer compare main --table 'sales.*'",
     .options =
         (const Option[]){
-            {.name = "table", .value = "PATTERN", .help = "only these tables, as the source names them", .repeatable = true},
+            {.name = "table",
+             .value = "PATTERN",
+             .help = "only these tables, as the source names them",
+             .repeatable = true},
             {.name = "converge", .help = "make the target's rows equal to the source's"},
             {.name = "keep-extra", .help = "ignore rows that only the target has"},
             {.name = "limit", .value = "N", .help = "list at most N keys for each table (default 100)"},

@@ -72,15 +72,16 @@ static bool begin_on_target(Comparison *comparison, const char *begin, Error *er
     Scn last = 0;
     return pg_run(judge->target, begin, PG_NO_PARAMETERS, error) &&
            lag_last_applied(comparison->settings, judge->target, &last, error) &&
-           (!shares_log(comparison) || lag_read_overtaken(comparison->settings, &comparison->inventory, comparison->start,
-                                                          last, &judge->overtaken, error));
+           (!shares_log(comparison) || lag_read_overtaken(comparison->settings, &comparison->inventory,
+                                                          comparison->start, last, &judge->overtaken, error));
 }
 
 static bool wait_for_apply(Comparison *comparison, json_t *report, Error *error)
 {
     bool reached = false;
-    if (shares_log(comparison) && !lag_wait(comparison->settings, comparison->judge.target, &comparison->inventory.snapshot,
-                                            comparison->request->wait_ms, &reached, error))
+    if (shares_log(comparison) &&
+        !lag_wait(comparison->settings, comparison->judge.target, &comparison->inventory.snapshot,
+                  comparison->request->wait_ms, &reached, error))
         return false;
     if (!reached)
         log_info("apply \"%s\" is not running, so the tables are judged as they stand", comparison->settings->name);
@@ -92,8 +93,7 @@ bool compare_run(const CompareRequest *request, json_t *report, Error *error)
 {
     Comparison comparison;
     const bool compared = open_comparison(request, &comparison, error) &&
-                          list_source(&comparison, NULL, report, error) &&
-                          wait_for_apply(&comparison, report, error) &&
+                          list_source(&comparison, NULL, report, error) && wait_for_apply(&comparison, report, error) &&
                           begin_on_target(&comparison, "begin isolation level repeatable read read only", error) &&
                           judge_tables(&comparison.judge, report, error);
     close_comparison(&comparison);

@@ -83,7 +83,9 @@ static Difference describe(const Stream *source, const Stream *target, int order
 {
     const Stream *holder = order <= 0 ? source : target;
     const Difference difference = {
-        .kind = order < 0 ? DIFFERENCE_MISSING : order > 0 ? DIFFERENCE_EXTRA : DIFFERENCE_CHANGED,
+        .kind = order < 0   ? DIFFERENCE_MISSING
+                : order > 0 ? DIFFERENCE_EXTRA
+                            : DIFFERENCE_CHANGED,
         .key = key,
         .key_size = (size_t)(PQnfields(holder->rows) - FIELD_KEY),
         .source_ctid = order <= 0 ? pg_text(source->rows, source->at, FIELD_CTID) : NULL,

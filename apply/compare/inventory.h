@@ -17,7 +17,7 @@ typedef struct {
     size_t count;
 } Inventory;
 
-/* Fills in the request's database and filter. A pattern that matches no table is an error. Call inventory_close() after a
- * failure too. */
+/* Fills in the request's database and filter. A pattern that matches no table is an error. Call inventory_close() after
+ * a failure too. */
 MUST_CHECK bool inventory_take(SnapshotRequest request, const Selection *selection, Inventory *inventory, Error *error);
 void inventory_close(Inventory *inventory);

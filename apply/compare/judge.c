@@ -179,7 +179,8 @@ bool judge_tables(const Judge *judge, json_t *report, Error *error)
         const TablePlan *plan = judge->inventory->plans[i];
         if (plan->source->kind == 'p' || tree_text_or_empty(plan->source->tree, "persistence")[0] == 'u')
             continue;
-        log_progress("table %zu of %zu: %s.%s", i + 1, judge->inventory->count, plan->source->schema, plan->source->name);
+        log_progress("table %zu of %zu: %s.%s", i + 1, judge->inventory->count, plan->source->schema,
+                     plan->source->name);
         json_t *entry = json_object();
         json_array_append_new(tables, entry);
         tree_set_text(entry, "schema", plan->source->schema);

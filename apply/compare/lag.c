@@ -172,7 +172,8 @@ static void add_key(Map *keys, const TablePlan *plan, const Entry *entry, const 
     for (size_t i = 0; i < plan->target->column_count; i++) {
         const int at = pair_is_key(plan, i) ? table_column_index(entry->table, plan->target->columns[i].name) : -1;
         if (at >= 0)
-            hash = hash_value(hash, row[at].state == VALUE_UNCHANGED && entry->old_row ? &entry->old_row[at] : &row[at]);
+            hash =
+                hash_value(hash, row[at].state == VALUE_UNCHANGED && entry->old_row ? &entry->old_row[at] : &row[at]);
     }
     map_put(keys, hash, keys);
 }

@@ -18,8 +18,8 @@ MUST_CHECK bool lag_wait(const ApplySettings *settings, PGconn *target, const So
 
 /* Adds to the set a lag_key_hash() for each row changed by a transaction after `start` that the snapshot lacks, up to
  * and including `last`. */
-MUST_CHECK bool lag_read_overtaken(const ApplySettings *settings, const Inventory *inventory, Scn start, Scn last, Map *keys,
-                                   Error *error);
+MUST_CHECK bool lag_read_overtaken(const ApplySettings *settings, const Inventory *inventory, Scn start, Scn last,
+                                   Map *keys, Error *error);
 /* The last commit that the target has, as its open transaction sees it. */
 MUST_CHECK bool lag_last_applied(const ApplySettings *settings, PGconn *target, Scn *last, Error *error);
 uint64_t lag_key_hash(uint32_t table_oid, const Value *key, size_t size);

@@ -109,10 +109,11 @@ static PGresult *query_batch(const Side *side, char *sql, PgParameters parameter
 
 static PGresult *fetch_rows(const Side *source, Work *work, Error *error)
 {
-    return query_batch(source,
-                       string_format("select array_position($1::tid[], ctid)%s from %s where ctid = any ($1) order by 1",
-                                     buffer_text(&work->fetched), source->relation),
-                       PG_PARAMETERS(as_array(&work->source_ctids)), work->count, error);
+    return query_batch(
+        source,
+        string_format("select array_position($1::tid[], ctid)%s from %s where ctid = any ($1) order by 1",
+                      buffer_text(&work->fetched), source->relation),
+        PG_PARAMETERS(as_array(&work->source_ctids)), work->count, error);
 }
 
 static PGresult *delete_rows(const Side *target, Work *work, Error *error)

@@ -107,7 +107,8 @@ static void describe_side(Pair *pair, SideName name, bool partitioned, bool shar
     side->relation = keep(pair, &relation);
     side->condition = condition_of(pair, name, shared);
     side->key = list_columns(pair, name, pair_is_key, SIZE_MAX);
-    side->position = pair->by_integer ? list_columns(pair, name, pair_is_key, 1) : hash_of(pair, side->key, POSITION_SEED);
+    side->position =
+        pair->by_integer ? list_columns(pair, name, pair_is_key, 1) : hash_of(pair, side->key, POSITION_SEED);
     side->key_hash = hash_of(pair, side->key, KEY_SEED);
     side->row_hash = hash_of(pair, list_columns(pair, name, pair_is_compared, SIZE_MAX), ROW_SEED);
 }

@@ -84,7 +84,9 @@ typedef struct {
 static void add_totals(Buffer *out, const json_t *report, const Totals *totals, bool mended)
 {
     buffer_format(out, "%s %" PRId64 " of %" PRId64 " tables (%" PRId64 " rows, as of %s)",
-                  totals->differing == 0 ? "equal:" : mended ? "differed:" : "different:",
+                  totals->differing == 0 ? "equal:"
+                  : mended               ? "differed:"
+                                         : "different:",
                   totals->differing == 0 ? totals->compared : totals->differing, totals->compared, totals->rows,
                   tree_text_or_empty(report, "scn"));
     if (totals->in_flight > 0)

@@ -26,11 +26,8 @@ void database_save(const Database *database)
     buffer_add_u8(&record, (uint8_t)database->info.state);
     buffer_add_u32(&record, database->info.major_version);
     buffer_add_u32(&record, database->info.encoding);
-    buffer_add_u32(&record, database->info.catalog_frozen_xid);
-    buffer_add_u64(&record, database->system_id);
     buffer_add_u32(&record, database->tablespace);
     buffer_add_u64(&record, database->first_scn);
-    buffer_add_u64(&record, database->last_scn);
     buffer_add_u8(&record, database->removed);
     Key key = key_in(NO_OWNER, SPACE_DATABASE);
     key_add(&key, database->load, sizeof database->load);
@@ -51,11 +48,8 @@ Database *database_next(Store *store, Scan *scan)
     database->info.state = cursor_u8(&record);
     database->info.major_version = cursor_u32(&record);
     database->info.encoding = cursor_u32(&record);
-    database->info.catalog_frozen_xid = cursor_u32(&record);
-    database->system_id = cursor_u64(&record);
     database->tablespace = cursor_u32(&record);
     database->first_scn = cursor_u64(&record);
-    database->last_scn = cursor_u64(&record);
     database->removed = cursor_u8(&record);
     if (!record.overrun && database->info.state <= DATABASE_DROPPED &&
         database->info.major_version >= OLDEST_MAJOR_VERSION && database->info.major_version <= NEWEST_MAJOR_VERSION)

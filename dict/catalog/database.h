@@ -38,10 +38,8 @@ typedef struct {
     /* Stored. */
     DatabaseInfo info;
     uint32_t load; /* owns its keys; never reused */
-    uint64_t system_id;
     uint32_t tablespace;
     Scn first_scn; /* its definitions are known from here; 0 until it is ready */
-    Scn last_scn;  /* and up to here, once it is dropped or removed */
     bool removed;  /* only its history is left */
 
     Store *store;

@@ -75,7 +75,6 @@ void load_build(Database *database, const char *folder, const Manifest *manifest
     snprintf(database->info.name, sizeof database->info.name, "%s", manifest->database);
     database->info.major_version = manifest->server_version / VERSION_NUMBER_PER_MAJOR;
     database->info.encoding = manifest->encoding;
-    database->system_id = manifest->system_id;
     database->tablespace = manifest->tablespace;
     if (!load_check_version(database->store, database->info.major_version))
         return;
@@ -141,18 +140,6 @@ static void judge_catalog(Judge *judge, Catalog catalog)
     }
 }
 
-static uint32_t oldest_frozen_xid(Database *database)
-{
-    uint32_t oldest = 0;
-    Row row;
-    for (RowScan scan = logical_all(database, PG_CLASS); logical_next(&scan, &row) && row_id(&row) < FIRST_USER_OID;) {
-        const uint32_t xid = row_oid(&row, "relfrozenxid");
-        if (xid != 0 && (oldest == 0 || (int32_t)(xid - oldest) < 0))
-            oldest = xid;
-    }
-    return oldest;
-}
-
 void load_finish(Database *database, const char *folder)
 {
     Judge judge = {0};
@@ -165,5 +152,4 @@ void load_finish(Database *database, const char *folder)
     }
     buffer_free(&judge.tuple);
     xact_forget_commits(database);
-    database->info.catalog_frozen_xid = oldest_frozen_xid(database);
 }

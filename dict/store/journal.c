@@ -6,8 +6,9 @@ enum {
     JOURNAL_MEMORY = 8 << 20,
 };
 
-void write_encode(Buffer *out, const Key *key, Datum value)
+void journal_add(Journal *journal, const Key *key, Datum value)
 {
+    Buffer *out = &journal->recent;
     buffer_add_u8(out, (uint8_t)key->size);
     buffer_add(out, key->bytes, key->size);
     buffer_add_u32(out, value.bytes ? (uint32_t)value.size : NO_VALUE);
@@ -15,7 +16,7 @@ void write_encode(Buffer *out, const Key *key, Datum value)
         buffer_add(out, value.bytes, value.size);
 }
 
-bool write_decode(Cursor *cursor, Key *key, Datum *value)
+static bool write_decode(Cursor *cursor, Key *key, Datum *value)
 {
     key->size = cursor_u8(cursor);
     const uint8_t *key_bytes = cursor_take(cursor, key->size);

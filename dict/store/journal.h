@@ -13,10 +13,8 @@ typedef struct {
     uint64_t older_size;
 } Journal;
 
-/* One write as the journal and the undo log store it. A value without bytes is a deletion. */
-void write_encode(Buffer *out, const Key *key, Datum value);
-MUST_CHECK bool write_decode(Cursor *cursor, Key *key, Datum *value);
-
+/* A value without bytes is a deletion. */
+void journal_add(Journal *journal, const Key *key, Datum value);
 bool journal_is_empty(const Journal *journal);
 /* Whether it is time for journal_spill(). */
 bool journal_is_large(const Journal *journal);

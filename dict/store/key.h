@@ -10,8 +10,6 @@
 typedef enum {
     SPACE_VERSION = 'V',
     SPACE_STATE = 'P',
-    SPACE_UNDO = 'U',
-    SPACE_UNDO_EXTENT = 'T',
     SPACE_DATABASE = 'D',
     SPACE_FILE = 'F',
     SPACE_SHADOW = 'S',

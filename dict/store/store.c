@@ -28,8 +28,6 @@ struct Store {
     MDB_cursor *cursor;
     MDB_dbi map;
     Journal journal;
-    WriteObserver *observer;
-    void *observer_context;
     int replay_code;
     bool failed;
     Error failure;
@@ -179,11 +177,9 @@ bool store_commit(Store *store, Error *error)
 
 static void write_value(Store *store, const Key *key, Datum value)
 {
-    if (store->observer)
-        store->observer(store->observer_context, key, store_get(store, key));
     if (!begin(store))
         return;
-    write_encode(&store->journal.recent, key, value);
+    journal_add(&store->journal, key, value);
     int code = write_once(store, key, value);
     while (code == MDB_MAP_FULL)
         code = grow(store);
@@ -246,12 +242,6 @@ bool store_next(Store *store, Scan *scan)
     scan->key = (Key){.size = found.mv_size};
     memcpy(scan->key.bytes, found.mv_data, found.mv_size);
     return true;
-}
-
-void store_observe(Store *store, WriteObserver *observer, void *context)
-{
-    store->observer = observer;
-    store->observer_context = context;
 }
 
 bool store_is_scratch(const Store *store)

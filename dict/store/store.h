@@ -48,7 +48,3 @@ static inline Scan scan_over(Key prefix)
 }
 
 bool store_next(Store *store, Scan *scan);
-
-/* Called before each write with the key's present value; NULL for none. */
-typedef void WriteObserver(void *context, const Key *key, Datum old_value);
-void store_observe(Store *store, WriteObserver *observer, void *context);

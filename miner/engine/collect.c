@@ -10,7 +10,7 @@ static bool set_page(Miner *miner, const WalRecord *record, const WalBlock *bloc
     const bool has_image = block->image.size > 0;
     miner->last_binding = record->scn;
     return (!has_image || wal_image_restore(record, block, page, error)) &&
-           dictionary_set_page(miner->options.dictionary, record->scn, file_of(block->locator), block->number,
+           dictionary_set_page(miner->options.dictionary, file_of(block->locator), block->number,
                                has_image ? page : NULL, error);
 }
 

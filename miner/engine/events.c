@@ -38,7 +38,7 @@ static bool is_older(const OpenTransaction *transaction, const void *oldest_xid)
 }
 
 /* A transaction that a crash ended has no abort record. This is where it shows. */
-static bool follow_running(Miner *miner, Scn scn, const WalEvent *event, Error *error)
+static bool follow_running(Miner *miner, const WalEvent *event, Error *error)
 {
     const uint32_t oldest = event->running.oldest_xid;
     miner_see_next_xid(miner, event->running.next_xid);
@@ -49,7 +49,7 @@ static bool follow_running(Miner *miner, Scn scn, const WalEvent *event, Error *
             database->start_is_final = true;
         sequences_drop_orphans(&database->sequences, oldest);
     }
-    return dictionary_oldest_running(miner->options.dictionary, scn, oldest, error);
+    return dictionary_oldest_running(miner->options.dictionary, oldest, error);
 }
 
 static void follow_sequence(Miner *miner, const WalRecord *record, const WalEvent *event)
@@ -109,12 +109,12 @@ bool miner_follow_event(Miner *miner, const WalRecord *record, Error *error)
     case WAL_EVENT_SETTINGS:
         return event.level_is_logical || miner_refuse_level(record->scn, error);
     case WAL_EVENT_RUNNING:
-        return follow_running(miner, record->scn, &event, error);
+        return follow_running(miner, &event, error);
     case WAL_EVENT_FILE_CREATED:
-        return dictionary_file_created(dictionary, record->scn, file_of(event.created), error);
+        return dictionary_file_created(dictionary, file_of(event.created), error);
     case WAL_EVENT_FILE_MAP:
-        return dictionary_map_updated(dictionary, record->scn, event.map.database, event.map.contents.data,
-                                      event.map.contents.size, error);
+        return dictionary_map_updated(dictionary, event.map.database, event.map.contents.data, event.map.contents.size,
+                                      error);
     case WAL_EVENT_SEQUENCE:
         follow_sequence(miner, record, &event);
         break;

@@ -102,14 +102,14 @@ static void end_transaction(Miner *miner, uint32_t xid)
         open_set_end(&miner->open, transaction);
 }
 
-static bool drop_files(Miner *miner, Scn scn, WalBytes locators, Error *error)
+static bool drop_files(Miner *miner, WalBytes locators, Error *error)
 {
     for (Cursor cursor = wal_cursor(locators); cursor.left > 0;) {
         const FileId file = file_of(wal_take_locator(&cursor));
         MinedDatabase *database = miner_ready_database(miner, file.database);
         if (database)
             sequences_remove(&database->sequences, file.tablespace, file.number);
-        if (!dictionary_file_dropped(miner->options.dictionary, scn, file, error))
+        if (!dictionary_file_dropped(miner->options.dictionary, file, error))
             return false;
     }
     return true;
@@ -124,7 +124,7 @@ static bool clear_away(Miner *miner, const WalRecord *record, const WalOutcome *
         end_transaction(miner, wal_outcome_subxid(outcome, at));
     if (miner->skipped_xids.count > 0)
         free(map_remove(&miner->skipped_xids, outcome->xid));
-    return drop_files(miner, record->scn, outcome->dropped_files, error);
+    return drop_files(miner, outcome->dropped_files, error);
 }
 
 static void follow_prepare(Miner *miner, const WalRecord *record, const WalOutcome *prepare)
