@@ -116,6 +116,8 @@ static int run_mine(const Arguments *arguments, Error *error)
                 check_source(arguments, error);
     if (done) {
         signals_install(); /* so that an interrupt leaves no scratch folder behind */
+        if (printer_undoes(printer))
+            rule_set_keep_updates(printing_rules);
         query.databases = databases;
         query.rules = mining_rules;
         done = mine_and_print(arguments, &query, printing_rules, printer, error);

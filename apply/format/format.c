@@ -106,7 +106,7 @@ void printer_close(Printer *printer)
     free(printer);
 }
 
-bool printer_prints_at_end(const Printer *printer)
+bool printer_undoes(const Printer *printer)
 {
-    return printer->format->prints_at_end;
+    return printer->format == &FORMAT_UNDO;
 }

@@ -21,8 +21,8 @@ MUST_CHECK bool printer_flush(Printer *printer, Error *error);
 /* After the last transaction, and only if all went well. Undo prints here, and fails if anything cannot be undone. */
 MUST_CHECK bool printer_finish(Printer *printer, Error *error);
 void printer_close(Printer *printer); /* accepts NULL */
-/* Whether nothing is printed before printer_finish(). */
-bool printer_prints_at_end(const Printer *printer);
+/* Undo prints nothing before printer_finish(), and its rules need rule_set_keep_updates(). */
+bool printer_undoes(const Printer *printer);
 
 /* For formats. */
 typedef struct {
@@ -38,7 +38,6 @@ MUST_CHECK bool output_make_room(Output *output, Error *error);
 
 typedef struct {
     const char *name;
-    bool prints_at_end;
     void *(*open)(Output *output); /* the format's own state; output outlives it */
     bool (*add)(void *state, const Entry *entry, Error *error);
     bool (*flush)(void *state, Error *error);  /* for a format that holds text back; may be NULL */

@@ -40,7 +40,7 @@ typedef struct {
 static bool check_options(const Poll *poll, Error *error)
 {
     const PollOptions *options = poll->options;
-    if (options->follow && printer_prints_at_end(poll->printer))
+    if (options->follow && printer_undoes(poll->printer))
         return error_set(error, ERROR_CONFIG, "Leave --follow out.", "--format %s prints nothing until the end",
                          options->format);
     if (options->acknowledge && options->xid)
@@ -89,6 +89,10 @@ static bool open_poll(Poll *poll, Error *error)
     if (!subscriber_load_readable(options->home, options->name, &poll->subscriber, error) ||
         !subscriber_rules(poll->subscriber.extra, &poll->rules, error) || !find_end(poll, error))
         return false;
+    if (printer_undoes(poll->printer)) {
+        rule_set_keep_updates(poll->rules);
+        rule_set_keep_updates(options->narrowing);
+    }
     poll->narrowing = filter_new(options->narrowing);
     poll->finished = options->after ? (Position){.scn = *options->after} : poll->subscriber.released;
     poll->acknowledged = poll->finished.scn;
@@ -241,7 +245,7 @@ static bool print_transactions(Poll *poll, Error *error)
 static void salvage(Poll *poll, const Error *cause)
 {
     Error ignored;
-    if (cause->kind != ERROR_IO && printer_flush(poll->printer, &ignored) && !printer_prints_at_end(poll->printer))
+    if (cause->kind != ERROR_IO && printer_flush(poll->printer, &ignored) && !printer_undoes(poll->printer))
         (void)acknowledge(poll, &ignored);
 }
 

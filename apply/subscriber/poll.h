@@ -8,9 +8,9 @@ typedef struct {
     const char *name;
     const char *format; /* NULL for json */
     int descriptor;
-    const RuleSet *narrowing; /* applied after the subscriber's own rules, so it can only take away */
-    const Scn *after;         /* where to start; NULL for the subscriber's position */
-    Scn to_scn;               /* this and the next three are 0 if not given */
+    RuleSet *narrowing; /* applied after the subscriber's own rules, so it can only take away */
+    const Scn *after;   /* where to start; NULL for the subscriber's position */
+    Scn to_scn;         /* this and the next three are 0 if not given */
     Timestamp to_time;
     uint64_t xid;
     uint64_t limit; /* stop at the first commit after this many changes */

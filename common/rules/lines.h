@@ -21,6 +21,7 @@ struct RuleSet {
     size_t line_count;
     size_t line_capacity;
     bool has_includes;
+    bool keeps_updates;
     TransformLine *transforms;
     size_t transform_count;
     size_t transform_capacity;

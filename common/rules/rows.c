@@ -75,6 +75,8 @@ static bool judge_update(const Judgement *judgement, RowRoom *room, bool *passes
         !judge_row(judgement, after, false, &is_in, error))
         return false;
     *passes = was_in || is_in;
+    if (judgement->plan->subset->keeps_updates)
+        return true;
     if (was_in && !is_in) {
         room->entry.kind = ENTRY_DELETE;
         room->entry.new_row = NULL;

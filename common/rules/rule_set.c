@@ -60,6 +60,11 @@ bool rule_set_add_setting(RuleSet *rules, RuleKind kind, const Section *section,
     return add_line(rules, kind, scanner_over_setting(section, setting, &rules->arena), error);
 }
 
+void rule_set_keep_updates(RuleSet *rules)
+{
+    rules->keeps_updates = true;
+}
+
 bool rule_set_has_lines(const RuleSet *rules)
 {
     return rules->line_count > 0 || rules->transform_count > 0;

@@ -22,6 +22,9 @@ MUST_CHECK bool rule_set_add(RuleSet *rules, RuleKind kind, const char *text, co
 MUST_CHECK bool rule_set_add_setting(RuleSet *rules, RuleKind kind, const Section *section, const Setting *setting,
                                      Error *error);
 
+/* For changes that go back to the source: an update that moves a row into or out of a subset stays an update. */
+void rule_set_keep_updates(RuleSet *rules);
+
 /* Whether it has any include, exclude or transformation. */
 bool rule_set_has_lines(const RuleSet *rules);
 bool rule_set_has_transforms(const RuleSet *rules);

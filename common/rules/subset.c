@@ -8,6 +8,7 @@ Subset *subset_new(const RuleSet *rules, const char *database, const Table *tabl
     subset->table = table;
     subset->included = rule_set_includes_table(rules, database, table);
     subset->everything = !rules->has_includes;
+    subset->keeps_updates = rules->keeps_updates;
 
     Buffer lines = {0};
     for (size_t i = 0; subset->included && i < rules->line_count; i++)

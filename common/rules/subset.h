@@ -19,6 +19,7 @@ struct Subset {
     const Table *table;
     bool included;
     bool everything; /* there is no include, so only excludes count */
+    bool keeps_updates;
     SubsetLine *lines;
     size_t line_count;
     bool *used; /* the columns that conditions read; NULL until bound */

@@ -165,7 +165,7 @@ static bool undo_finish(void *state, Error *error)
 }
 
 const Format FORMAT_UNDO = {.name = "undo",
-                            .prints_at_end = true,
+
                             .open = undo_open,
                             .add = undo_add,
                             .finish = undo_finish,

@@ -44,6 +44,15 @@ def test_a_delete_with_no_where_is_taken_back(source):
     assert source.contents() == {**before, "visit": [*before["visit"], "(2,later)"]}
 
 
+def test_undo_of_some_rows_never_turns_an_update_into_a_delete(source):
+    source.sql("insert into orders values (10, 2, 5), (11, 2, 500), (12, 2, 6)")
+    start = source.sql("select now()")
+    source.sql("update orders set total = case id when 10 then 100 else 1 end where id >= 10")
+    source.archive_all()
+    source.sql(mine(source, "--from", start, "--include", "public.orders where total >= 100", "--format", "undo"))
+    assert source.rows("select id, total from orders where id >= 10 order by id") == [(10, 5), (11, 500), (12, 1)]
+
+
 def test_the_settings_of_a_refusal_restore_the_rows(source):
     source.sql("insert into visit values (3, 'just before')")
     before, start = source.contents(), source.sql("select now()")
