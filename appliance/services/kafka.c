@@ -1,4 +1,5 @@
 #include "appliance/service.h"
+#include "apply/kafka/client.h"
 #include "apply/kafka/load.h"
 #include "apply/kafka/stream.h"
 
@@ -49,11 +50,30 @@ static bool instantiate_kafka(const ServiceContext *context, const Arguments *ar
     return done;
 }
 
+/* A consumer's handle, since a transactional producer could disturb the worker. */
+static void examine_kafka(const ServiceContext *context, Findings *findings)
+{
+    const WorkerName subject = worker_name(context->section, ' ');
+    KafkaSettings settings;
+    Client client = {0};
+    Error error;
+    int brokers;
+    if (kafka_settings_load(context->home, context->section, &settings, &error) &&
+        client_open(&client, &settings, RD_KAFKA_CONSUMER, &error) && client_reach(&client, NULL, &brokers, &error))
+        findings_add(findings, FINDING_OK, subject.text, NULL, "the cluster answers, with %d broker%s", brokers,
+                     brokers == 1 ? "" : "s");
+    else
+        findings_add_error(findings, subject.text, &error);
+    client_close(&client);
+    kafka_settings_free(&settings);
+}
+
 static const Service KAFKA = {
     .spec = &KAFKA_SECTION,
     .role = SERVICE_CONSUMER,
     .run = run_kafka,
     .remove = remove_kafka,
     .instantiate = instantiate_kafka,
+    .examine = examine_kafka,
 };
 REGISTER_SERVICE(KAFKA);

@@ -177,6 +177,21 @@ void client_close(Client *client)
     client->handle = NULL;
 }
 
+bool client_reach(Client *client, const char *topic, int *brokers, Error *error)
+{
+    rd_kafka_topic_t *named = topic ? rd_kafka_topic_new(client->handle, topic, NULL) : NULL;
+    const struct rd_kafka_metadata *metadata = NULL;
+    const rd_kafka_resp_err_t code =
+        rd_kafka_metadata(client->handle, 0, named, &metadata, client->settings->timeout_ms);
+    if (named)
+        rd_kafka_topic_destroy(named);
+    if (code)
+        return client_error(client, code, "reach the Kafka brokers", error);
+    *brokers = metadata->broker_cnt;
+    rd_kafka_metadata_destroy(metadata);
+    return true;
+}
+
 /* For the faults that wait on an operator. Any other may pass, and has none. */
 static const char *remedy_of(rd_kafka_resp_err_t code)
 {

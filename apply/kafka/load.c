@@ -185,7 +185,8 @@ static bool run_load(Load *load, const Consumer *consumer, Error *error)
         (!load->restart || record_begin_load(settings, true, error)) && plan_tables(load, error))
         return send_tables(load, error) && record_end_load(settings, &load->snapshot, load->replaced, error);
     Error ignored;
-    if (!load->restart && consumer->exists && !consumer->loading && !record_end_load(settings, NULL, NULL, &ignored))
+    const bool was_streaming = consumer->exists && !consumer->loading && !consumer->ended;
+    if (!load->restart && was_streaming && !record_end_load(settings, NULL, NULL, &ignored))
         log_error(&ignored);
     return false;
 }

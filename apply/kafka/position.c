@@ -64,34 +64,15 @@ static void ask_for_topic(Client *producer)
     rd_kafka_NewTopic_destroy(topic);
 }
 
-static rd_kafka_resp_err_t ask_brokers(Client *producer, rd_kafka_topic_t *topic, bool *has_controller)
-{
-    const struct rd_kafka_metadata *metadata = NULL;
-    const rd_kafka_resp_err_t code =
-        rd_kafka_metadata(producer->handle, 0, topic, &metadata, producer->settings->timeout_ms);
-    if (code)
-        return code;
-    const int32_t controller = rd_kafka_controllerid(producer->handle, 0);
-    for (int i = 0; i < metadata->broker_cnt; i++)
-        *has_controller = *has_controller || metadata->brokers[i].id == controller;
-    rd_kafka_metadata_destroy(metadata);
-    return code;
-}
-
 bool position_prepare_topic(Client *producer, Error *error)
 {
     /* Naming the topic any earlier would let the brokers create it, without compaction. */
-    bool has_controller = false;
-    rd_kafka_resp_err_t code = ask_brokers(producer, NULL, &has_controller);
-    if (code)
-        return client_error(producer, code, "reach the Kafka brokers", error);
-    if (has_controller)
+    int brokers;
+    if (!client_reach(producer, NULL, &brokers, error))
+        return false;
+    if (rd_kafka_controllerid(producer->handle, 0) >= 0)
         ask_for_topic(producer);
-    rd_kafka_topic_t *topic = rd_kafka_topic_new(producer->handle, producer->settings->position_topic, NULL);
-    code = topic ? ask_brokers(producer, topic, &has_controller) : rd_kafka_last_error();
-    if (topic)
-        rd_kafka_topic_destroy(topic);
-    return !code || client_error(producer, code, "reach the Kafka brokers", error);
+    return client_reach(producer, producer->settings->position_topic, &brokers, error);
 }
 
 /* Keeps the last message. The end that a read_committed consumer sees lags while a transaction is being closed, so it
@@ -135,9 +116,10 @@ static bool search_backwards(Search *search, Client *producer, bool *expired, Er
     int64_t start = 0;
     const rd_kafka_resp_err_t code = rd_kafka_query_watermark_offsets(producer->handle, settings->position_topic, 0,
                                                                       &start, &search->end, settings->timeout_ms);
-    if (code)
-        return client_error(producer, code, READING, error) ||
-               error_prefix(error, "topic \"%s\"", settings->position_topic);
+    if (code) {
+        client_error(producer, code, READING, error);
+        return error_prefix(error, "topic \"%s\"", settings->position_topic);
+    }
     for (int64_t from = search->end, window = FIRST_WINDOW; from > start && !search->found; window *= 8) {
         from = search->end - start > window ? search->end - window : start;
         if (!search_from(search, from, error))

@@ -42,6 +42,7 @@ static bool set_loading(Consumer *consumer, void *context, Error *error)
     (void)error;
     claim(consumer);
     consumer->loading = true;
+    consumer->ended = false;
     if (*restart) {
         consumer->released = (Position){0};
         consumer->lost = false;

@@ -180,6 +180,12 @@ static bool take_commit(Stream *stream, Error *error)
     return (can_wait && !stream->finished) || checkpoint(stream, NULL, error);
 }
 
+/* Each snapshot that placer takes leaves one in the log. */
+static bool is_snapshot_marker(const Entry *message)
+{
+    return message->content.size == 0 && text_equal(message->prefix, "placer");
+}
+
 static bool take_entry(Stream *stream, const Entry *entry, Error *error)
 {
     switch (entry->kind) {
@@ -194,6 +200,8 @@ static bool take_entry(Stream *stream, const Entry *entry, Error *error)
         return true;
     case ENTRY_SEQUENCE:
         return true;
+    case ENTRY_MESSAGE:
+        return is_snapshot_marker(entry) || take_change(stream, entry, error);
     default:
         return take_change(stream, entry, error);
     }

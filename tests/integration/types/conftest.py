@@ -1,27 +1,25 @@
-import json
-
 import pytest
 
 from harness import Cluster
+from harness.mining import Backup, parse_lines
 
 
 class Log:
-    """A source with a base backup, whose later changes are mined with no home."""
+    """A source whose changes since begin() are mined with no home."""
 
     def __init__(self, sandbox):
-        self.sandbox, self.source = sandbox, Cluster.source(sandbox, settings=["autovacuum = off"])
+        self.source = Cluster.source(sandbox, settings=["autovacuum = off"])
         self.backup = None
 
-    def begin(self):
-        self.backup = self.source.backup()
+    def begin(self, name="backup"):
+        self.backup = Backup(self.source, name)
 
     def mine(self, *words, database="app", **how):
         self.source.archive_all()
-        return self.sandbox.run(self.sandbox.program("placer"), "mine", "--backup", self.backup, "--wal",
-                                self.source.archive, "--database", database, *words, **how)
+        return self.backup.run("--database", database, *words, **how)
 
     def lines(self, *words, database="app"):
-        return [json.loads(line) for line in self.mine(*words, database=database).stdout.split("\n") if line]
+        return parse_lines(self.mine(*words, database=database).stdout)
 
 
 @pytest.fixture(scope="module")
