@@ -24,6 +24,25 @@ class Backup:
         """The JSON lines of what has been archived."""
         return parse_lines(self.run(*words, **how).stdout)
 
+    def position(self) -> str:
+        return self.source.value("select pg_current_wal_insert_lsn()")
+
+    def since(self, position: str, *words: object) -> list[dict[str, Any]]:
+        """Archives what has been committed, and mines it from that SCN on."""
+        self.source.archive_all()
+        return self.mine("--from", position, *words)
+
+    def changes_of(self, script: str, *words: object, user: str = "postgres") -> list[dict[str, Any]]:
+        """Runs a script in database app, and mines just that."""
+        position = self.position()
+        self.source.sql(script, user=user)
+        return self.since(position, *words)
+
 
 def parse_lines(output: str) -> list[dict[str, Any]]:
     return [json.loads(line) for line in output.split("\n") if line]
+
+
+def inserted(lines: list[dict[str, Any]], column: str = "id") -> list[int]:
+    """That integer column of each insert."""
+    return [int(line["new"][column]) for line in lines if line["op"] == "insert"]
