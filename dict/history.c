@@ -157,7 +157,7 @@ bool history_find_tables(const char *folder, const HistoryQuery *query, json_t *
 typedef struct {
     TableVisit *visit;
     void *context;
-    const char *database;
+    Database *database;
     Error *error;
     bool failed;
 } Tour;
@@ -165,8 +165,10 @@ typedef struct {
 static void visit_if_present(void *context, const Version *version)
 {
     Tour *tour = context;
-    if (!tour->failed && version->definition.kind == DEFINITION_TABLE && was_current(version, 0))
-        tour->failed = !tour->visit(tour->context, tour->database, version->definition.tree, tour->error);
+    if (tour->failed || version->definition.kind != DEFINITION_TABLE || !was_current(version, 0))
+        return;
+    versions_add_enum_labels(tour->database, version->definition.tree);
+    tour->failed = !tour->visit(tour->context, tour->database->info.name, version->definition.tree, tour->error);
 }
 
 bool history_visit_tables(const char *folder, TableVisit *visit, void *context, Error *error)
@@ -177,7 +179,7 @@ bool history_visit_tables(const char *folder, TableVisit *visit, void *context, 
     Tour tour = {.visit = visit, .context = context, .error = error};
     Database *database;
     for (Scan scan = database_scan(); store && (database = database_next(store, &scan)); database_free(database)) {
-        tour.database = database->info.name;
+        tour.database = database;
         versions_visit(database, PG_CLASS, visit_if_present, &tour);
     }
     const bool visited = !tour.failed && (!store || store_check(store, error));

@@ -67,11 +67,9 @@ static bool find_end(Poll *poll, Error *error)
     QueueHead head;
     if (!queue_head_load(options->home, &head, error))
         return false;
-    const Scn limits[] = {options->to_scn, poll->subscriber.until};
     poll->end = options->follow ? SCN_MAX : head.end.last_commit;
-    for (size_t i = 0; i < LENGTH_OF(limits); i++)
-        if (limits[i] && limits[i] < poll->end)
-            poll->end = limits[i];
+    if (options->to_scn && options->to_scn < poll->end)
+        poll->end = options->to_scn;
     return true;
 }
 

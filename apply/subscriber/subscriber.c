@@ -103,13 +103,8 @@ bool subscriber_load(const char *home, const char *name, Consumer *subscriber, E
 
 bool subscriber_load_readable(const char *home, const char *name, Consumer *subscriber, Error *error)
 {
-    if (!subscriber_load(home, name, subscriber, error) || !check_not_lost(name, subscriber, error))
-        return false;
-    if (subscriber->paused) {
-        error_set(error, ERROR_FAILED, NULL, "subscriber \"%s\" is paused", name);
-        return error_hint(error, "Run \"placer resume %s\".", name);
-    }
-    return consumer_check_not_stranded(home, name, &subscriber->released, error);
+    return subscriber_load(home, name, subscriber, error) && check_not_lost(name, subscriber, error) &&
+           consumer_check_not_stranded(home, name, &subscriber->released, error);
 }
 
 static bool add_rules(RuleSet *rules, RuleKind kind, const json_t *settings, const char *option, Error *error)
@@ -174,8 +169,7 @@ static bool acknowledge_after(const char *home, const char *name, Scn position, 
 bool subscriber_acknowledge(const char *home, const char *name, Scn scn, Error *error)
 {
     Consumer subscriber;
-    const bool moved = subscriber_load(home, name, &subscriber, error) && check_not_lost(name, &subscriber, error) &&
-                       consumer_check_not_stranded(home, name, &subscriber.released, error) &&
+    const bool moved = subscriber_load_readable(home, name, &subscriber, error) &&
                        acknowledge_after(home, name, subscriber.released.scn, scn, error);
     consumer_free(&subscriber);
     return moved;
@@ -185,8 +179,6 @@ static const char *state_of(const Consumer *subscriber, uint64_t held)
 {
     if (subscriber->lost)
         return "lost";
-    if (subscriber->paused)
-        return "paused";
     return held > 0 ? "behind" : "current";
 }
 

@@ -14,7 +14,7 @@ MUST_CHECK bool subscriber_create(const char *home, const char *name, json_t *se
 MUST_CHECK bool subscriber_list(const char *home, NameList *names, Error *error);
 /* Fails if there is no such subscriber. Release it with consumer_free(), after a failure too. */
 MUST_CHECK bool subscriber_load(const char *home, const char *name, Consumer *subscriber, Error *error);
-/* The same, and fails if it cannot go on from its position: it is paused or lost, or a failover stranded it. */
+/* The same, and fails if it cannot go on from its position: it is lost, or a failover stranded it. */
 MUST_CHECK bool subscriber_load_readable(const char *home, const char *name, Consumer *subscriber, Error *error);
 /* The caller frees *rules, after a failure too. */
 MUST_CHECK bool subscriber_rules(const json_t *settings, RuleSet **rules, Error *error);

@@ -18,7 +18,7 @@ enum {
 typedef struct {
     const char *name;
     const char *type;     /* SQL text as format_type() gives it with an empty search_path */
-    const json_t *labels; /* of an enum, in order; else NULL */
+    const json_t *labels; /* of an enum: [{"label"}] in order; else NULL */
     uint32_t type_oid;
     uint32_t base_type_oid;    /* beneath any domains */
     uint32_t element_type_oid; /* of an array, beneath any domains; else 0 */

@@ -1,7 +1,7 @@
 #include "dict/cache/relations.h"
 
 #include "dict/cache/types.h"
-#include "dict/define/define.h"
+#include "dict/ddl/versions.h"
 #include "dict/define/names.h"
 
 #include <stdlib.h>
@@ -72,27 +72,12 @@ static uint64_t file_key_of(const Row *row)
     return map_key_of_pair(row_oid(row, "reltablespace"), row_oid(row, "relfilenode"));
 }
 
-/* Conditions order an enum by its labels. They are no part of the table's definition, which ADD VALUE leaves alone. */
-static void add_enum_labels(Database *database, json_t *tree)
-{
-    const json_t *columns = json_object_get(tree, "columns");
-    for (size_t i = 0; i < json_array_size(columns); i++) {
-        json_t *column = json_array_get(columns, i);
-        const uint32_t oid = (uint32_t)tree_int(column, "base_type_oid");
-        json_t *type = oid >= FIRST_USER_OID ? define_object(database, (ObjectId){PG_TYPE, oid}).tree : NULL;
-        const json_t *labels = json_object_get(type, "labels");
-        for (size_t at = 0; at < json_array_size(labels); at++)
-            json_array_append(tree_array(column, "labels"), json_object_get(json_array_get(labels, at), "label"));
-        json_decref(type);
-    }
-}
-
 /* Rows are laid out as the heap's own columns are, even where they belong to another table. */
 static void describe_rows(Database *database, CachedRelation *cached, RelationKind kind, uint32_t table)
 {
     Relation *relation = &cached->relation;
     const Definition definition = define_object(database, (ObjectId){PG_CLASS, table});
-    add_enum_labels(database, definition.tree);
+    versions_add_enum_labels(database, definition.tree);
     Error error;
     if (definition.kind == DEFINITION_TABLE && !table_from_tree(definition.tree, &relation->table, &error))
         store_fail(database->store, &error);

@@ -243,3 +243,16 @@ void versions_visit(Database *database, Catalog catalog, VersionVisitor *visit, 
     visit_space(database, SPACE_HISTORY, catalog, visit, context);
     visit_space(database, SPACE_DEFINITION, catalog, visit, context);
 }
+
+void versions_add_enum_labels(Database *database, json_t *table)
+{
+    const json_t *columns = json_object_get(table, "columns");
+    for (size_t i = 0; i < json_array_size(columns); i++) {
+        json_t *column = json_array_get(columns, i);
+        const ObjectId object = {PG_TYPE, (uint32_t)tree_int(column, "base_type_oid")};
+        json_t *type = define_is_users(object) ? versions_present(database, object).definition.tree : NULL;
+        if (json_object_get(type, "labels"))
+            json_object_set(column, "labels", json_object_get(type, "labels"));
+        json_decref(type);
+    }
+}

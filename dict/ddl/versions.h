@@ -27,3 +27,7 @@ bool versions_next_mention(Database *database, Scan *scan, ObjectId *object);
 /* Visits every version, present or past, of the objects in a catalog. The tree is borrowed. */
 typedef void VersionVisitor(void *context, const Version *version);
 void versions_visit(Database *database, Catalog catalog, VersionVisitor *visit, void *context);
+
+/* Gives a table's enum columns their present "labels", by which conditions order them. They are no part of its
+ * definition, which ADD VALUE leaves alone. table may be NULL. */
+void versions_add_enum_labels(Database *database, json_t *table);

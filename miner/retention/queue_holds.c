@@ -161,8 +161,11 @@ static bool holds_more_than(const Queue *queue, Scn released, uint64_t limit)
     return scan_file(path.text, released, &finished, &unfinished) && finished.size < held - limit;
 }
 
-static uint64_t max_hold_of(const RetentionSettings *settings, const char *name)
+/* A subscriber has no section, so its own limit is in its record. */
+static uint64_t max_hold_of(const RetentionSettings *settings, const char *name, const Consumer *consumer)
 {
+    if (tree_int(consumer->extra, "max_hold") > 0)
+        return (uint64_t)tree_int(consumer->extra, "max_hold");
     for (size_t at = 0; at < settings->consumer_count; at++) {
         if (settings->consumers[at].max_hold != 0 && text_equal(settings->consumers[at].name, name))
             return settings->consumers[at].max_hold;
@@ -177,11 +180,14 @@ static bool mark_lost(Consumer *consumer, void *context, Error *error)
     return consumer->exists || error_set(error, ERROR_TRANSIENT, NULL, "a consumer was removed during a purge");
 }
 
-static bool enforce(const Queue *queue, const char *name, uint64_t limit, bool dry_run, Error *error)
+static bool enforce(Queue *queue, const char *name, const RetentionSettings *settings, bool dry_run, Error *error)
 {
     Consumer consumer;
-    const bool loaded = consumer_load(queue->home, name, &consumer, error);
-    const bool exceeds = holds_queue(&consumer) && holds_more_than(queue, consumer.released.scn, limit);
+    bool loaded = consumer_load(queue->home, name, &consumer, error);
+    const uint64_t limit = max_hold_of(settings, name, &consumer);
+    if (loaded && limit != 0 && !queue->files)
+        loaded = queue_list(queue->home, &queue->files, &queue->count, error);
+    const bool exceeds = loaded && limit != 0 && holds_queue(&consumer) && holds_more_than(queue, consumer.released.scn, limit);
     if (exceeds)
         log_warning("%s \"%s\" %s given up as lost: it holds more of the queue than its max_hold of %s", consumer.kind,
                     name, dry_run ? "would be" : "is", size_text(limit).text);
@@ -194,12 +200,8 @@ bool queue_enforce_max_hold(const char *home, const RetentionSettings *settings,
     Queue queue = {.home = home};
     NameList names = {0};
     bool done = consumer_list(home, &names, error);
-    for (size_t at = 0; done && at < names.count; at++) {
-        const uint64_t limit = max_hold_of(settings, names.names[at]);
-        if (limit != 0)
-            done = (queue.files || queue_list(home, &queue.files, &queue.count, error)) &&
-                   enforce(&queue, names.names[at], limit, dry_run, error);
-    }
+    for (size_t at = 0; done && at < names.count; at++)
+        done = enforce(&queue, names.names[at], settings, dry_run, error);
     name_list_free(&names);
     free(queue.files);
     return done;

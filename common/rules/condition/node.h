@@ -59,9 +59,8 @@ static inline bool node_needs_order(const Condition *node)
 static inline int label_rank(const json_t *labels, const Scalar *label)
 {
     for (size_t i = 0; i < json_array_size(labels); i++) {
-        const json_t *known = json_array_get(labels, i);
-        if (json_is_string(known) && json_string_length(known) == label->size &&
-            memcmp(json_string_value(known), label->text, label->size) == 0)
+        const char *known = tree_text_or_empty(json_array_get(labels, i), "label");
+        if (strlen(known) == label->size && memcmp(known, label->text, label->size) == 0)
             return (int)i;
     }
     return -1;

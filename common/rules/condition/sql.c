@@ -29,7 +29,7 @@ static void add_operand(const Condition *node, const Operand *operand, bool as_u
     if (node->labels) {
         buffer_add_text(sql, "array_position(ARRAY[");
         for (size_t i = 0; i < json_array_size(node->labels); i++)
-            sql_format(sql, i > 0 ? ", %L" : "%L", json_string_value(json_array_get(node->labels, i)));
+            sql_format(sql, i > 0 ? ", %L" : "%L", tree_text(json_array_get(node->labels, i), "label"));
         buffer_add_text(sql, "]::text[], ");
         add_plain_operand(operand, sql);
         buffer_add_text(sql, "::text)");
