@@ -187,7 +187,8 @@ static bool enforce(Queue *queue, const char *name, const RetentionSettings *set
     const uint64_t limit = max_hold_of(settings, name, &consumer);
     if (loaded && limit != 0 && !queue->files)
         loaded = queue_list(queue->home, &queue->files, &queue->count, error);
-    const bool exceeds = loaded && limit != 0 && holds_queue(&consumer) && holds_more_than(queue, consumer.released.scn, limit);
+    const bool exceeds =
+        loaded && limit != 0 && holds_queue(&consumer) && holds_more_than(queue, consumer.released.scn, limit);
     if (exceeds)
         log_warning("%s \"%s\" %s given up as lost: it holds more of the queue than its max_hold of %s", consumer.kind,
                     name, dry_run ? "would be" : "is", size_text(limit).text);
