@@ -11,18 +11,12 @@ enum {
 static bool read_request(const Arguments *arguments, Arena *arena, CompareRequest *request, Error *error)
 {
     uint64_t limit = DEFAULT_KEY_LIMIT;
-    while (arguments_value_at(arguments, "table", request->pattern_count))
-        request->pattern_count++;
-    Pattern *patterns = arena_zeroed(arena, request->pattern_count + 1, sizeof *patterns);
-    request->patterns = patterns;
-    for (size_t i = 0; i < request->pattern_count; i++) {
-        if (!pattern_parse_text(arguments_value_at(arguments, "table", i), "--table", arena, &patterns[i], error))
-            return false;
-    }
+    request->selection = (Selection){.rules = request->settings->rules, .database = request->settings->database};
     request->wait_ms = COMPARE_DEFAULT_WAIT_MS;
     request->keep_extra = arguments_flag(arguments, "keep-extra");
     request->may_delete_shared = arguments_flag(arguments, "yes");
-    const bool read = arguments_number(arguments, "limit", &limit, error) &&
+    const bool read = selection_read_patterns(&request->selection, arguments, arena, error) &&
+                      arguments_number(arguments, "limit", &limit, error) &&
                       arguments_duration(arguments, "wait", &request->wait_ms, error);
     request->key_limit = limit;
     return read;
@@ -110,10 +104,7 @@ static const Command COMPARE = {
     .example = "placer compare main --table 'sales.*'",
     .options =
         (const Option[]){
-            {.name = "table",
-             .value = "PATTERN",
-             .help = "only these tables, as the source names them",
-             .repeatable = true},
+            OPTION_TABLE,
             {.name = "converge", .help = "make the target's rows equal to the source's"},
             {.name = "keep-extra", .help = "ignore rows that only the target has"},
             {.name = "limit", .value = "N", .help = "list at most N keys for each table (default 100)"},

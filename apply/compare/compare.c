@@ -2,6 +2,7 @@
 
 #include "apply/compare/judge.h"
 #include "apply/compare/lag.h"
+#include "apply/postgres/books/snapshots.h"
 #include "common/base/log.h"
 #include "common/pg/rows.h"
 
@@ -47,12 +48,10 @@ static void close_comparison(Comparison *comparison)
 static bool list_source(Comparison *comparison, const char *home, json_t *report, Error *error)
 {
     const ApplySettings *settings = comparison->settings;
-    const Selection selection = {settings->rules, settings->database, comparison->request->patterns,
-                                 comparison->request->pattern_count};
     const SnapshotRequest request = {.conninfo = settings->source, .home = home};
     if (!consumer_find_fork(settings->home, &comparison->progress.position, &comparison->fork, error) ||
         !lag_find_start(settings, &comparison->progress, &comparison->start, error) ||
-        !inventory_take(request, &selection, &comparison->inventory, error))
+        !inventory_take(request, &comparison->request->selection, &comparison->inventory, error))
         return false;
     tree_set_scn(report, "scn", comparison->inventory.snapshot.bound);
     tree_set_int(report, "errors", comparison->progress.errors);
@@ -102,7 +101,7 @@ bool compare_run(const CompareRequest *request, json_t *report, Error *error)
 
 static bool check_may_mend(const Comparison *comparison, Error *error)
 {
-    if (comparison->fork != 0 && comparison->request->pattern_count > 0)
+    if (comparison->fork != 0 && comparison->request->selection.pattern_count > 0)
         return error_set(error, ERROR_CONFIG, "Leave out --table.",
                          "a failover stranded apply \"%s\", so all of its tables must be mended together",
                          comparison->settings->name);
@@ -136,9 +135,10 @@ static bool go_back_to_fork(const Comparison *comparison, Error *error)
                   " failed as (delete from placer.error where apply = $1 and commit_scn > $2 returning id),"
                   " data as (delete from placer.error_data where apply = $1 and id in (select id from failed)),"
                   " loads as (update placer.snapshot set bound = $2::pg_lsn + 1"
-                  "   where apply = $1 and bound > $2 and taken_at < now())"
+                  "   where apply = $1 and bound > $2 and bound <> $3 and taken_at < now())"
                   " update placer.progress set scn = $2 where apply = $1 and ahead_from = '0/0'",
-                  PG_PARAMETERS(comparison->settings->id.text, scn_text(position_before_fork(comparison).scn).text),
+                  PG_PARAMETERS(comparison->settings->id.text, scn_text(position_before_fork(comparison).scn).text,
+                                scn_text(SNAPSHOT_AWAITED).text),
                   error);
 }
 

@@ -1,7 +1,7 @@
 /* Whether an apply's target holds what its source does, and making it so. docs/compare.md describes the report. */
 #pragma once
 
-#include "apply/postgres/settings.h"
+#include "apply/load/inventory.h"
 
 enum {
     COMPARE_DEFAULT_WAIT_MS = 10 * 60 * 1000,
@@ -9,8 +9,7 @@ enum {
 
 typedef struct {
     const ApplySettings *settings;
-    const Pattern *patterns; /* with none, every table */
-    size_t pattern_count;
+    Selection selection;
     int64_t wait_ms;
     size_t key_limit;
     bool keep_extra;

@@ -118,27 +118,28 @@ static uint64_t target_name_hash(const TablePlan *plan)
     return hash_bytes(table->name, strlen(table->name), hash_bytes(table->schema, strlen(table->schema), 0));
 }
 
-/* What else writes to the target's tables. */
+/* What the target's books say of its tables, and what else writes to them. */
 typedef struct {
+    Snapshots *loads;
     bool other_applies;
     Map merged; /* by target_name_hash(): those that the rules fill from several tables */
-} Sharing;
+} Books;
 
-static bool find_sharing(const Judge *judge, Sharing *sharing, Error *error)
+static bool read_books(const Judge *judge, Books *books, Error *error)
 {
     Map seen = {0};
     for (size_t i = 0; i < judge->inventory->count; i++) {
         TablePlan *plan = judge->inventory->plans[i];
         if (map_put(&seen, target_name_hash(plan), plan))
-            map_put(&sharing->merged, target_name_hash(plan), plan);
+            map_put(&books->merged, target_name_hash(plan), plan);
     }
     map_free(&seen, NULL);
     char *other = NULL;
     const bool found = pg_query_value(judge->target, "select apply from placer.apply where apply <> $1",
                                       PG_PARAMETERS(judge->settings->id.text), &other, error);
-    sharing->other_applies = other != NULL;
+    books->other_applies = other != NULL;
     free(other);
-    return found;
+    return found && snapshots_load(judge->target, judge->settings->id.text, &books->loads, error);
 }
 
 static bool has_constant(const TablePlan *plan)
@@ -150,19 +151,24 @@ static bool has_constant(const TablePlan *plan)
     return false;
 }
 
-static bool judge_table(const Judge *judge, const Sharing *sharing, const TablePlan *plan, json_t *entry, bool *equal,
+static bool judge_table(const Judge *judge, const Books *books, const TablePlan *plan, json_t *entry, bool *equal,
                         Error *error)
 {
-    const bool merged = map_get(&sharing->merged, target_name_hash(plan)) != NULL;
+    if (snapshots_await(books->loads, plan->source->oid)) {
+        tree_set_text(entry, "problem", "it has not been loaded");
+        *equal = false;
+        return true;
+    }
+    const bool merged = map_get(&books->merged, target_name_hash(plan)) != NULL;
     Tally tally = {
         .judge = judge,
         .plan = plan,
         .keep_extra = judge->keep_extra || (merged && !has_constant(plan)),
-        .refuse_extra = judge->mend && sharing->other_applies && !has_constant(plan) && !judge->may_delete_shared,
+        .refuse_extra = judge->mend && books->other_applies && !has_constant(plan) && !judge->may_delete_shared,
     };
     Pair pair;
     const bool judged = pair_open(plan, judge->inventory->snapshot.connection, judge->target,
-                                  merged || sharing->other_applies, &pair, error) &&
+                                  merged || books->other_applies, &pair, error) &&
                         judge_pair(&pair, &tally, entry, error);
     *equal &= !pair.problem && total_of(&tally) == 0;
     pair_close(&pair);
@@ -172,9 +178,9 @@ static bool judge_table(const Judge *judge, const Sharing *sharing, const TableP
 bool judge_tables(const Judge *judge, json_t *report, Error *error)
 {
     json_t *tables = tree_array(report, "tables");
-    Sharing sharing = {0};
+    Books books = {0};
     bool equal = true;
-    bool judged = find_sharing(judge, &sharing, error);
+    bool judged = read_books(judge, &books, error);
     for (size_t i = 0; judged && i < judge->inventory->count; i++) {
         const TablePlan *plan = judge->inventory->plans[i];
         if (plan->source->kind == 'p' || tree_text_or_empty(plan->source->tree, "persistence")[0] == 'u')
@@ -185,14 +191,16 @@ bool judge_tables(const Judge *judge, json_t *report, Error *error)
         json_array_append_new(tables, entry);
         tree_set_text(entry, "schema", plan->source->schema);
         tree_set_text(entry, "name", plan->source->name);
+        tree_set_text(entry, "kind", (char[]){plan->source->kind, '\0'});
         const char *reason = reason_to_skip(judge->settings, plan);
         if (reason)
             tree_set_text(entry, "skipped", reason);
         else
-            judged = judge_table(judge, &sharing, plan, entry, &equal, error);
+            judged = judge_table(judge, &books, plan, entry, &equal, error);
     }
     log_progress_end();
-    map_free(&sharing.merged, NULL);
+    map_free(&books.merged, NULL);
+    snapshots_free(books.loads);
     tree_set_bool(report, "equal", equal);
     return judged;
 }

@@ -1,7 +1,7 @@
 /* Judges the tables of an inventory against a target whose transaction is open, and may mend them. */
 #pragma once
 
-#include "apply/compare/inventory.h"
+#include "apply/load/inventory.h"
 #include "apply/postgres/settings.h"
 #include "common/base/map.h"
 

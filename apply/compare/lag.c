@@ -22,10 +22,7 @@ enum {
 
 bool lag_read_progress(const ApplySettings *settings, PGconn *target, Progress *progress, Error *error)
 {
-    if (!settings->source)
-        return error_set(error, ERROR_CONFIG, "Set `source` in that section to the source's connection string.",
-                         "[apply %s] has no source to read", settings->name);
-    if (!books_progress(target, settings->id.text, progress, error))
+    if (!inventory_check_source(settings, error) || !books_progress(target, settings->id.text, progress, error))
         return false;
     if (progress->exists)
         return true;
@@ -207,7 +204,8 @@ bool lag_read_overtaken(const ApplySettings *settings, const Inventory *inventor
     Map plans = {0};
     for (size_t i = 0; i < inventory->count; i++)
         map_put(&plans, inventory->plans[i]->source->oid, inventory->plans[i]);
-    Snapshots *snapshot = snapshots_of(inventory->snapshot.xids, inventory->snapshot.bound);
+    Snapshots *snapshot = snapshots_new();
+    snapshots_add(snapshot, 0, inventory->snapshot.xids, inventory->snapshot.bound);
     const bool read = read_feed(feed, snapshot, &plans, last, keys, error);
     snapshots_free(snapshot);
     map_free(&plans, NULL);

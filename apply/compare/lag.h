@@ -2,7 +2,7 @@
  * it. The queue says which rows it wrote in between, and those are not judged. */
 #pragma once
 
-#include "apply/compare/inventory.h"
+#include "apply/load/inventory.h"
 #include "apply/postgres/books/books.h"
 #include "common/base/map.h"
 #include "common/queue/entry.h"

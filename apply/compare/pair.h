@@ -4,7 +4,7 @@
  * position, by which ranges are cut: the first column of its key if that is an integer, else a hash of the key. */
 #pragma once
 
-#include "apply/compare/inventory.h"
+#include "apply/load/inventory.h"
 
 typedef enum {
     SIDE_SOURCE,

@@ -163,20 +163,26 @@ static void read_sequence(Load *load, Carrier *source, const json_t *sequence, j
     tree_set(values, carrier_name(source, sequence), value);
 }
 
-bool load_sequences(Load *load, Error *error)
+bool load_read_sequences(Load *load, json_t *values, Error *error)
 {
     Carrier source = {.connection = load->snapshot.connection, .error = error};
-    json_t *values = json_object();
     size_t index;
     const json_t *sequence;
     json_array_foreach(json_object_get(load->facts, "sequences"), index, sequence) {
         read_sequence(load, &source, sequence, values);
     }
     const bool read = carrier_free(&source);
+    if (!read && error->kind != ERROR_TRANSIENT)
+        error_hint(error, "Grant the source role SELECT on every sequence that the rules include.");
+    return read;
+}
+
+bool load_sequences(Load *load, Error *error)
+{
+    json_t *values = json_object();
+    const bool read = load_read_sequences(load, values, error);
     if (read)
         sequences_advance(&load->target, values);
     json_decref(values);
-    if (!read && error->kind != ERROR_TRANSIENT)
-        error_hint(error, "Grant the source role SELECT on every sequence that the rules include.");
     return (read && !load->target.failed) || error_prefix(error, "could not copy the sequences");
 }

@@ -62,5 +62,7 @@ MUST_CHECK bool load_connect(const ApplySettings *settings, PGconn **target, Err
 MUST_CHECK bool load_take_snapshot(Load *load, Error *error);
 /* Sets each table's `existing`. */
 MUST_CHECK bool load_survey_target(Load *load, Error *error);
+/* Adds to an object what sequences_advance() takes. */
+MUST_CHECK bool load_read_sequences(Load *load, json_t *values, Error *error);
 /* Moves the target's sequences past every value that the source may have handed out without logging it. */
 MUST_CHECK bool load_sequences(Load *load, Error *error);

@@ -75,10 +75,10 @@ Snapshots *snapshots_new(void)
     return memory_zeroed(1, sizeof(Snapshots));
 }
 
-void snapshots_add(Snapshots *snapshots, uint32_t table_oid, const char *xids, Scn bound)
+static void add_to(Snapshots *snapshots, Map *tables, uint32_t table_oid, const char *xids, Scn bound)
 {
     if (bound == SNAPSHOT_AWAITED) {
-        map_put(&snapshots->by_table, table_oid, parse_snapshot(&snapshots->arena, NULL, bound));
+        map_put(tables, table_oid, parse_snapshot(&snapshots->arena, NULL, bound));
         snapshots->has_awaited = true;
         return;
     }
@@ -87,7 +87,12 @@ void snapshots_add(Snapshots *snapshots, uint32_t table_oid, const char *xids, S
         snapshots->last_xids = xids ? arena_string(&snapshots->arena, xids) : NULL;
         snapshots->last_bound = bound;
     }
-    map_put(&snapshots->by_table, table_oid, snapshots->last);
+    map_put(tables, table_oid, snapshots->last);
+}
+
+void snapshots_add(Snapshots *snapshots, uint32_t table_oid, const char *xids, Scn bound)
+{
+    add_to(snapshots, &snapshots->by_table, table_oid, xids, bound);
 }
 
 bool snapshots_load(PGconn *target, const char *apply, Snapshots **snapshots, Error *error)
@@ -100,17 +105,10 @@ bool snapshots_load(PGconn *target, const char *apply, Snapshots **snapshots, Er
         return false;
     *snapshots = snapshots_new();
     for (int row = 0; row < PQntuples(result); row++)
-        snapshots_add(*snapshots, (uint32_t)pg_u64(result, row, 0), pg_text(result, row, 1), pg_scn(result, row, 2));
+        add_to(*snapshots, pg_bool(result, row, 3) ? &(*snapshots)->converged : &(*snapshots)->by_table,
+               (uint32_t)pg_u64(result, row, 0), pg_text(result, row, 1), pg_scn(result, row, 2));
     PQclear(result);
     return true;
-}
-
-Snapshots *snapshots_of(const char *xids, Scn bound)
-{
-    Snapshots *snapshots = memory_zeroed(1, sizeof *snapshots);
-    snapshots->last_bound = bound;
-    map_put(&snapshots->by_table, 0, parse_snapshot(&snapshots->arena, xids, bound));
-    return snapshots;
 }
 
 void snapshots_free(Snapshots *snapshots)
@@ -126,6 +124,12 @@ void snapshots_free(Snapshots *snapshots)
 bool snapshots_has(const Snapshots *snapshots, uint32_t table_oid)
 {
     return map_get(&snapshots->by_table, table_oid) != NULL;
+}
+
+bool snapshots_await(const Snapshots *snapshots, uint32_t table_oid)
+{
+    const Snapshot *snapshot = map_get(&snapshots->by_table, table_oid);
+    return snapshot && snapshot->bound == SNAPSHOT_AWAITED;
 }
 
 static int compare_xids(const void *left, const void *right)

@@ -24,12 +24,12 @@ MUST_CHECK bool snapshots_load(PGconn *target, const char *apply, Snapshots **sn
 /* For a consumer that keeps them elsewhere. Add them in the order of their bounds. */
 Snapshots *snapshots_new(void);
 void snapshots_add(Snapshots *snapshots, uint32_t table_oid, const char *xids, Scn bound);
-/* Just one, as oid 0, from no target. */
-Snapshots *snapshots_of(const char *xids, Scn bound);
 void snapshots_free(Snapshots *snapshots); /* accepts NULL */
 
 /* Whether the table has a snapshot of its own. */
 bool snapshots_has(const Snapshots *snapshots, uint32_t table_oid);
+/* Whether it still waits for its load. */
+bool snapshots_await(const Snapshots *snapshots, uint32_t table_oid);
 /* For rows, truncates and ENTRY_EMPTY. */
 bool snapshots_cover(const Snapshots *snapshots, const Transaction *transaction, uint32_t table_oid);
 bool snapshots_cover_ddl(const Snapshots *snapshots, const Transaction *transaction, uint32_t table_oid);

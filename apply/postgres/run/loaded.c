@@ -1,5 +1,7 @@
 #include "apply/postgres/run/loaded.h"
 
+#include "common/base/text.h"
+
 #include <stdlib.h>
 
 bool loaded_read(Loaded *loaded, PGconn *target, const char *apply, Error *error)
@@ -40,4 +42,46 @@ const Entry *loaded_trim(Loaded *loaded, const Entry *entry)
     loaded->trimmed.tables = loaded->tables;
     loaded->trimmed.table_count = count;
     return count > 0 ? &loaded->trimmed : NULL;
+}
+
+static bool has_column(const json_t *table, const json_t *column)
+{
+    const json_t *columns = json_object_get(table, "columns");
+    for (size_t at = 0; at < json_array_size(columns); at++) {
+        const json_t *other = json_array_get(columns, at);
+        if (tree_int(other, "number") == tree_int(column, "number"))
+            return text_equal(tree_text(other, "name"), tree_text(column, "name")) &&
+                   tree_int(other, "type_oid") == tree_int(column, "type_oid") &&
+                   tree_int(other, "typmod") == tree_int(column, "typmod");
+    }
+    return false;
+}
+
+static bool keeps_values(const json_t *before, const json_t *after)
+{
+    const json_t *columns = json_object_get(after, "columns");
+    bool kept = text_equal(tree_text(before, "name"), tree_text(after, "name")) &&
+                text_equal(tree_text(before, "schema"), tree_text(after, "schema"));
+    for (size_t at = 0; kept && at < json_array_size(columns); at++)
+        kept = has_column(before, json_array_get(columns, at));
+    return kept;
+}
+
+bool loaded_check_ddl(const Loaded *loaded, const Entry *entry, Error *error)
+{
+    const json_t *changes = entry->kind == ENTRY_DDL ? json_object_get(entry->detail, "changes") : NULL;
+    for (size_t at = 0; at < json_array_size(changes); at++) {
+        const json_t *change = json_array_get(changes, at);
+        const json_t *after = json_object_get(change, "after");
+        const uint32_t oid = (uint32_t)tree_int(after, "oid");
+        if (text_equal(tree_text(change, "kind"), "table") && oid != 0 &&
+            snapshots_cover(loaded->snapshots, entry->transaction, oid) &&
+            !snapshots_cover_ddl(loaded->snapshots, entry->transaction, oid) &&
+            !keeps_values(json_object_get(change, "before"), after))
+            return error_set(error, ERROR_FAILED,
+                             "Load it again with \"placer instantiate NAME --table PATTERN --reload\".",
+                             "table \"%s\".\"%s\" was converged before this change to its structure had been applied",
+                             tree_text_or_empty(after, "schema"), tree_text_or_empty(after, "name"));
+    }
+    return true;
 }

@@ -1,6 +1,26 @@
-#include "apply/compare/inventory.h"
+#include "apply/load/inventory.h"
 
 #include <stdlib.h>
+
+bool selection_read_patterns(Selection *selection, const Arguments *arguments, Arena *arena, Error *error)
+{
+    while (arguments_value_at(arguments, "table", selection->pattern_count))
+        selection->pattern_count++;
+    Pattern *patterns = arena_zeroed(arena, selection->pattern_count + 1, sizeof *patterns);
+    selection->patterns = patterns;
+    for (size_t i = 0; i < selection->pattern_count; i++) {
+        if (!pattern_parse_text(arguments_value_at(arguments, "table", i), "--table", arena, &patterns[i], error))
+            return false;
+    }
+    return true;
+}
+
+bool inventory_check_source(const ApplySettings *settings, Error *error)
+{
+    return settings->source ||
+           error_set(error, ERROR_CONFIG, "Set `source` in that section to the source's connection string.",
+                     "[apply %s] has no source to read", settings->name);
+}
 
 static bool is_selected(void *context, const Table *table)
 {

@@ -1,0 +1,201 @@
+#include "apply/load/dump.h"
+
+#include "apply/load/dump_rows.h"
+#include "apply/load/pg_dump.h"
+#include "apply/load/source_facts.h"
+#include "apply/load/statement.h"
+#include "common/base/log.h"
+#include "common/base/text.h"
+#include "common/io/folder.h"
+#include "common/pg/sql.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+/* One transaction, so that a script that was cut short loads nothing. */
+static const char PREAMBLE[] = "BEGIN;\n"
+                               "SET LOCAL client_encoding = %L;\n"
+                               "SET LOCAL standard_conforming_strings = on;\n"
+                               "SET LOCAL search_path = '';\n"
+                               "SET LOCAL DateStyle = ISO;\n"
+                               "SET LOCAL IntervalStyle = postgres;\n"
+                               "SET LOCAL lc_monetary = 'C';\n"
+                               "SET LOCAL xmloption = content;\n"
+                               "SET LOCAL check_function_bodies = off;\n";
+
+/* A dump is a first load with no target: the same code chooses its statements and transforms them. */
+typedef struct {
+    const DumpRequest *request;
+    Inventory inventory;
+    ApplySettings settings;
+    Load load; /* borrows the inventory's snapshot and plans */
+    ScriptItem *items;
+    Buffer script;
+    uint64_t rows;
+} Dump;
+
+static void pose_as_load(Dump *dump, Error *error)
+{
+    const Selection *selection = &dump->request->selection;
+    Load *load = &dump->load;
+    dump->settings = (ApplySettings){.rules = (RuleSet *)selection->rules, .database = selection->database};
+    *load = (Load){
+        .settings = &dump->settings,
+        .first = selection->pattern_count == 0,
+        .ddl_settings = {.apply = ""},
+        .target = {.settings = &load->ddl_settings, .error = error},
+        .snapshot = dump->inventory.snapshot,
+        .tables = memory_zeroed(dump->inventory.count + 1, sizeof(LoadTable)),
+        .table_count = dump->inventory.count,
+    };
+    for (size_t i = 0; i < load->table_count; i++) {
+        TablePlan *plan = dump->inventory.plans[i];
+        load->tables[i] = (LoadTable){
+            .plan = plan, .name = carrier_name(&load->target, plan->target->tree), .treatment = TREATMENT_CREATE};
+        map_put(&load->tables_by_oid, plan->source->oid, &load->tables[i]);
+    }
+}
+
+static bool read_archive(Dump *dump, Error *error)
+{
+    Load *load = &dump->load;
+    Path program;
+    Path folder = path_format("%s/placer-dump-XXXXXX", getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp");
+    if (!pg_dump_find(dump->request->pg_dump, PQserverVersion(load->snapshot.connection), &program, error))
+        return false;
+    if (!mkdtemp(folder.text))
+        return error_system(error, "could not create \"%s\"", folder.text);
+    const bool read =
+        pg_dump_schema(program.text, dump->request->source, &load->snapshot, json_object_get(load->facts, "unreadable"),
+                       path_format("%s/schema", folder.text).text, &load->archive, error);
+    return folder_remove(folder.text, read ? error : &(Error){0}) && read;
+}
+
+static bool read_schema(Dump *dump, Error *error)
+{
+    Load *load = &dump->load;
+    if (!source_facts_read(load->snapshot.connection, &load->facts, error) ||
+        (dump->request->with_schema && !read_archive(dump, error)))
+        return false;
+    /* Whoever runs the script chooses to run the code in it, as with pg_dump. */
+    json_object_del(load->facts, "authored");
+    dump->items = script_select(load);
+    return true;
+}
+
+static bool comes_after_rows(const ScriptItem *item)
+{
+    return item->item->after_data || (item->object && item->object->item->after_data);
+}
+
+static void add_statements(Dump *dump, bool after_rows)
+{
+    static const char *const GRANTS[] = {"ACL", "DEFAULT ACL", NULL};
+    json_t *owners = statement_sequence_owners(&dump->load);
+    for (ScriptItem *item = dump->items; item < dump->items + dump->load.archive.count; item++) {
+        Statement statement;
+        if (!item->wanted || comes_after_rows(item) != after_rows || script_item_is_one_of(item, GRANTS) ||
+            !statement_prepare(&dump->load, owners, item, &statement))
+            continue;
+        if (script_item_is(item, "SCHEMA") && text_starts_with(statement.sql, "CREATE SCHEMA "))
+            buffer_format(&dump->script, "\nCREATE SCHEMA IF NOT EXISTS %s", statement.sql + strlen("CREATE SCHEMA "));
+        else
+            buffer_format(&dump->script, "\n%s%s", statement.sql, text_ends_with(statement.sql, "\n") ? "" : "\n");
+    }
+    json_decref(owners);
+}
+
+/* A transformation may move a table to a schema that the source does not have. */
+static void add_new_schemas(Dump *dump)
+{
+    NameList made = {0};
+    for (size_t i = 0; dump->request->with_schema && i < dump->inventory.count; i++) {
+        const TablePlan *plan = dump->inventory.plans[i];
+        if (text_equal(plan->target->schema, plan->source->schema) || name_list_has(&made, plan->target->schema))
+            continue;
+        name_list_add(&made, plan->target->schema);
+        sql_format(&dump->script, "\nCREATE SCHEMA IF NOT EXISTS %I;\n", plan->target->schema);
+    }
+    name_list_free(&made);
+}
+
+static bool add_rows(Dump *dump, Error *error)
+{
+    for (size_t i = 0; i < dump->inventory.count; i++) {
+        const TablePlan *plan = dump->inventory.plans[i];
+        if (plan->source->kind != 'r' || !plan->has_rows)
+            continue;
+        buffer_add_char(&dump->script, '\n');
+        if (!dump_add_rows(&dump->script, &dump->inventory.snapshot, plan, &dump->rows, error))
+            return false;
+    }
+    return true;
+}
+
+static bool add_sequence_values(Dump *dump, Error *error)
+{
+    json_t *values = json_object();
+    const bool read = load_read_sequences(&dump->load, values, error);
+    const char *key;
+    const json_t *value;
+    json_object_foreach(values, key, value) {
+        sql_format(&dump->script, "DO %L;\n",
+                   carrier_sql(&dump->load.target, "BEGIN PERFORM setval(to_regclass(%L), %L, %s); END",
+                               carrier_name(&dump->load.target, value), tree_text(value, "last_value"),
+                               tree_bool(value, "is_called") ? "true" : "false"));
+    }
+    json_decref(values);
+    return read;
+}
+
+static void add_refreshes(Dump *dump)
+{
+    for (const ScriptItem *item = dump->items; item < dump->items + dump->load.archive.count; item++) {
+        if (script_item_is(item, "MATERIALIZED VIEW") && item->wanted && item->table &&
+            tree_bool(item->table->plan->source->tree, "populated"))
+            buffer_format(&dump->script, "\nREFRESH MATERIALIZED VIEW %s;\n", item->table->name);
+    }
+}
+
+static bool write_script(Dump *dump, Error *error)
+{
+    const SourceSnapshot *snapshot = &dump->inventory.snapshot;
+    buffer_format(&dump->script,
+                  "-- placer dump as of SCN %s, %s\n-- system %" PRIu64 ", timeline %" PRIu32 ", snapshot %s\n",
+                  scn_text(snapshot->bound).text, timestamp_text(snapshot->time).text, snapshot->system_id,
+                  snapshot->timeline, snapshot->xids);
+    sql_format(&dump->script, PREAMBLE, PQparameterStatus(snapshot->connection, "client_encoding"));
+    /* Into tables that exist, rows go in any order and fire nothing. */
+    if (!dump->request->with_schema)
+        buffer_add_text(&dump->script, "SET LOCAL session_replication_role = replica;\n");
+    add_new_schemas(dump);
+    add_statements(dump, false);
+    if (dump->request->with_rows && !(add_rows(dump, error) && add_sequence_values(dump, error)))
+        return false;
+    add_statements(dump, true);
+    if (dump->request->with_rows)
+        add_refreshes(dump);
+    buffer_add_text(&dump->script, "\nCOMMIT;\n");
+    return dump_flush(&dump->script, error);
+}
+
+bool dump_write(const DumpRequest *request, Error *error)
+{
+    Dump dump = {.request = request};
+    bool written = inventory_take((SnapshotRequest){.conninfo = request->source, .with_unlogged = true},
+                                  &request->selection, &dump.inventory, error);
+    if (written) {
+        rule_set_warn_unmatched(request->selection.rules, NULL);
+        pose_as_load(&dump, error);
+        written = read_schema(&dump, error) && write_script(&dump, error);
+    }
+    if (written)
+        log_info("dumped %zu tables and %" PRIu64 " rows as of %s", dump.inventory.count, dump.rows,
+                 scn_text(dump.inventory.snapshot.bound).text);
+    dump.load.snapshot = (SourceSnapshot){0};
+    dump.load.table_count = 0;
+    load_close(&dump.load);
+    inventory_close(&dump.inventory);
+    buffer_free(&dump.script);
+    return written;
+}
