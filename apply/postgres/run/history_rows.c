@@ -8,7 +8,7 @@ static const char *const COLUMNS[HISTORY_COLUMN_COUNT] = {"op",  "commit_scn",  
 
 static bool make_table(const Table *source, const Table **table, Error *error)
 {
-    json_t *tree = json_pack("{sI ss ss}", "oid", (json_int_t)source->oid, "kind", "r", "identity", "f");
+    json_t *tree = json_pack("{sI ss ss}", "oid", (json_int_t)source->oid, "kind", "r", "identity", "n");
     tree_set_text(tree, "schema", source->schema);
     tree_set_text(tree, "name", source->name);
     for (size_t at = 0; at < HISTORY_COLUMN_COUNT; at++)

@@ -9,7 +9,7 @@
 
 /* $3 is the replica key's columns, as JSON. A key index is unique, immediate, whole, and on some of those alone. */
 static const char TABLE_QUERY[] =
-    "SELECT c.oid, relkind = 'p', coalesce(i.keyed, false), coalesce(i.others, false),"
+    "SELECT c.oid, relkind = 'p', relhasindex, coalesce(i.keyed, false), coalesce(i.others, false),"
     " relkind NOT IN ('r', 'p')"
     "  OR EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND tgenabled IN ('A', 'R'))"
     "  OR EXISTS (SELECT FROM pg_rewrite WHERE ev_class = c.oid AND ev_enabled IN ('A', 'R')),"
@@ -26,6 +26,7 @@ static const char TABLE_QUERY[] =
 enum {
     TABLE_OID,
     TABLE_PARTITIONED,
+    TABLE_INDEXED,
     TABLE_UNIQUE_KEY,
     TABLE_OTHER_UNIQUES,
     TABLE_REACTS,
@@ -193,6 +194,7 @@ static bool look_up(Catalog *catalog, const Table *table, TargetTable *target, E
         return false;
     const ShortText oid = pg_number(pg_u64(found, 0, TABLE_OID));
     target->partitioned = pg_bool(found, 0, TABLE_PARTITIONED);
+    target->indexed = pg_bool(found, 0, TABLE_INDEXED);
     target->unique_key = table->has_replica_key && pg_bool(found, 0, TABLE_UNIQUE_KEY);
     target->other_uniques = pg_bool(found, 0, TABLE_OTHER_UNIQUES);
     target->reacts = pg_bool(found, 0, TABLE_REACTS);

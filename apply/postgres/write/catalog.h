@@ -34,6 +34,7 @@ typedef struct {
     Actions on[3]; /* insert, update, delete */
 
     bool partitioned;
+    bool indexed;
     bool unique_key;    /* an index keeps the replica key unique at all times */
     bool exact_key;     /* two keys are equal only if their texts are */
     bool other_uniques; /* rows with different keys can collide */

@@ -45,8 +45,9 @@ void dml_add_column(Statement *statement, size_t column)
     sql_format(&statement->sql, target->is_domain ? "t.%s::%s" : "t.%s", target->name, target->type);
 }
 
-/* Text tells 1.0 from 1.00 and 'Oak' from 'OAK', finds nulls, and needs no equality operator. */
-void dml_add_comparison(Statement *statement, Side side, const char *comparison)
+/* Text tells 1.0 from 1.00 and 'Oak' from 'OAK', finds nulls, and needs no equality operator. It is made of the values
+ * that one side knows, or of the same columns of t. */
+static void add_row_text(Statement *statement, Side side, bool of_table)
 {
     Buffer *sql = &statement->sql;
     buffer_add_text(sql, "ROW(");
@@ -54,17 +55,21 @@ void dml_add_comparison(Statement *statement, Side side, const char *comparison)
         if (!is_given(statement, at, side))
             continue;
         add_separator(sql, &count);
-        statement_add_value(statement, at, side);
-        sql_format(sql, "::%s", statement->target->columns[at].sized_type);
+        if (of_table) {
+            dml_add_column(statement, at);
+        } else {
+            statement_add_value(statement, at, side);
+            sql_format(sql, "::%s", statement->target->columns[at].sized_type);
+        }
     }
-    sql_format(sql, ")::text COLLATE \"C\" %s ROW(", comparison);
-    for (size_t at = 0, count = 0; at < statement->table->column_count; at++) {
-        if (!is_given(statement, at, side))
-            continue;
-        add_separator(sql, &count);
-        dml_add_column(statement, at);
-    }
-    buffer_add_text(sql, ")::text");
+    buffer_add_text(sql, ")::text COLLATE \"C\"");
+}
+
+void dml_add_comparison(Statement *statement, Side side, const char *comparison)
+{
+    add_row_text(statement, side, false);
+    sql_format(&statement->sql, " %s ", comparison);
+    add_row_text(statement, side, true);
 }
 
 static void add_equality(Statement *statement, size_t column, Side side)
@@ -96,12 +101,39 @@ static void add_conditions(Statement *statement)
         buffer_add_text(sql, "true");
 }
 
+/* Pairs each row of a set with a row of its own that has the same text, in one scan of the table. IS TRUE makes the
+ * IN a hashed look-up and not a join. */
+static void add_pairing(Statement *statement)
+{
+    Buffer *sql = &statement->sql;
+    buffer_add_text(sql, "t.ctid = (ARRAY(WITH wanted AS (SELECT ");
+    add_row_text(statement, OLD_VALUE, false);
+    buffer_add_text(sql, " AS image, ");
+    statement_add_ordinal(statement);
+    buffer_add_text(sql, " AS number FROM v), stored AS (SELECT ");
+    add_row_text(statement, OLD_VALUE, true);
+    sql_format(
+        sql,
+        " AS image, t.ctid AS place FROM %s t), together AS (SELECT image, number, NULL::tid AS place FROM wanted"
+        " UNION ALL SELECT image, NULL, place FROM stored WHERE (image IN (SELECT image FROM wanted)) IS TRUE)"
+        " SELECT place FROM (SELECT unnest(array_agg(number) FILTER (WHERE place IS NULL)) AS number,"
+        " unnest(array_agg(place) FILTER (WHERE number IS NULL)) AS place FROM together GROUP BY image) pairs"
+        " WHERE number IS NOT NULL ORDER BY number))[",
+        statement->target->only_name);
+    statement_add_ordinal(statement);
+    buffer_add_char(sql, ']');
+}
+
 void dml_add_where(Statement *statement)
 {
     const TargetTable *target = statement->target;
     buffer_add_text(&statement->sql, " WHERE ");
     if (target->unique_key) {
         add_conditions(statement);
+        return;
+    }
+    if (statement->row_count > 1) {
+        add_pairing(statement);
         return;
     }
     /* One of the rows that match. The lock makes it the row's latest version. */

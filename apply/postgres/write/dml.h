@@ -1,5 +1,5 @@
 /* The text of the statements that write rows. Each touches exactly as many rows as it was given, unless there is a
- * conflict. A set needs a table with a unique key, and rows that are alike. */
+ * conflict. A set's rows must be alike, and its table needs a unique key or else whole old rows and no partitions. */
 #pragma once
 
 #include "apply/postgres/write/statement.h"

@@ -75,13 +75,37 @@ static bool merge_into(Net *net, NetRow *row, const Change *change)
     return true;
 }
 
-bool net_add(Net *net, NetTable *table, const Change *change)
+static uint64_t row_hash(const Table *table, const Value *row)
 {
-    if (!table->target->unique_key) {
-        if (is_insert(change))
-            append_row(net, table, change);
-        return is_insert(change);
+    uint64_t hash = 0;
+    for (size_t at = 0; at < table->column_count; at++) {
+        if (value_has_data(&row[at]))
+            hash = hash_bytes(row[at].data, row[at].size, hash);
     }
+    return hash;
+}
+
+static bool add_by_value(Net *net, NetTable *table, const Change *change)
+{
+    const uint64_t old_hash = is_insert(change) ? 0 : row_hash(change->table, change->old_row);
+    NetRow *row = is_insert(change) ? NULL : map_get(&table->by_key, old_hash);
+    if (row && !merge_into(net, row, change))
+        return false;
+    if (!row)
+        row = append_row(net, table, change);
+    else if (row->twin)
+        map_put(&table->by_key, old_hash, row->twin);
+    else
+        map_remove(&table->by_key, old_hash);
+    if (row->pair.new_row) {
+        const Value *whole = row_complete(change->table, row->pair.new_row, change->old_row, &net->arena);
+        row->twin = map_put(&table->by_key, row_hash(change->table, whole), row);
+    }
+    return true;
+}
+
+static bool add_by_key(Net *net, NetTable *table, const Change *change)
+{
     if (change_moves_key(change))
         return false;
     const Value *identity = change_identity(change);
@@ -92,4 +116,16 @@ bool net_add(Net *net, NetTable *table, const Change *change)
         return true;
     }
     return row_keys_equal(change->table, row->pair.old_row, identity) && merge_into(net, row, change);
+}
+
+bool net_add(Net *net, NetTable *table, const Change *change)
+{
+    if (table->target->unique_key)
+        return add_by_key(net, table, change);
+    if (!change->table->has_replica_key && change->table->identity == 'f' && !table->target->other_uniques &&
+        (change->old_kind == OLD_FULL || is_insert(change)))
+        return add_by_value(net, table, change);
+    if (is_insert(change))
+        append_row(net, table, change);
+    return is_insert(change);
 }

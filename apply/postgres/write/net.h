@@ -1,5 +1,6 @@
 /* The net effect of a run of changes, for each key. It still proves all that the changes would have proved one by one:
- * that an inserted key was free, that an updated or deleted row was there, and that its old values were right. */
+ * that an inserted key was free, that an updated or deleted row was there, and that its old values were right.
+ * In a table with no key, equal rows are interchangeable, so a change follows any that left its old row. */
 #pragma once
 
 #include "apply/postgres/write/statement.h"
@@ -8,6 +9,7 @@ typedef struct NetRow NetRow;
 
 struct NetRow {
     NetRow *next;
+    NetRow *twin;    /* with no key: an earlier row that ends with the same hash */
     RowPair pair;    /* how the first change found the row, and what the last left: new_row is NULL after a delete */
     bool existed;    /* before the first change */
     bool reinserted; /* it existed, was deleted, and was inserted again */

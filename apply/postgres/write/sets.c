@@ -5,6 +5,7 @@
 
 enum {
     SET_MAX_ROWS = 500, /* the server starts on one set while the next is being made */
+    SCAN_MIN_ROWS = 8,
     COPY_MIN_ROWS = 16, /* COPY has to leave the pipeline, which costs two round trips */
     COPY_PIECE_SIZE = 64 * 1024,
 };
@@ -40,11 +41,23 @@ static const NetRow *next_in_step(const NetRow *row, Step step)
     return row;
 }
 
+/* With neither key nor index, each statement reads the whole table: so one takes all the rows, unless they are few. */
+static size_t rows_per_statement(const NetTable *table, Step step)
+{
+    const TargetTable *target = table->target;
+    if (step == STEP_INSERT || target->unique_key)
+        return step == STEP_INSERT ? 1 : SET_MAX_ROWS;
+    size_t count = 0;
+    for (const NetRow *row = table->first; (row = next_in_step(row, step)); row = row->next)
+        count++;
+    return count < SCAN_MIN_ROWS || target->indexed || target->partitioned ? 1 : count;
+}
+
 static bool send_statements(const NetTable *table, Step step, Statement *statement, Session *session, Error *error)
 {
     static Dml *const WRITERS[] = {dml_delete, dml_select, dml_update, dml_insert};
-    const size_t most = step == STEP_INSERT ? 1 : SET_MAX_ROWS;
-    RowPair set[SET_MAX_ROWS];
+    const size_t most = rows_per_statement(table, step);
+    RowPair *set = (RowPair *)buffer_reserve(&statement->set, most * sizeof *set);
     for (const NetRow *row = next_in_step(table->first, step); row;) {
         size_t count = 0;
         do {
@@ -108,6 +121,8 @@ static bool copy_rows(const NetTable *table, size_t count, Buffer *text, Session
 
 static bool write_step(const NetTable *table, Step step, Statement *statement, Session *session, Error *error)
 {
+    if (step == STEP_PROVE_ABSENT && !table->target->unique_key)
+        return true;
     size_t count = 0;
     return step == STEP_INSERT && suits_copy(table, &count) ? copy_rows(table, count, &statement->data, session, error)
                                                             : send_statements(table, step, statement, session, error);

@@ -4,8 +4,8 @@
 
 void statement_free(Statement *statement)
 {
-    Buffer *buffers[] = {&statement->sql,  &statement->arrays,  &statement->text,
-                         &statement->data, &statement->offsets, &statement->pointers};
+    Buffer *buffers[] = {&statement->sql,     &statement->arrays,   &statement->text, &statement->data,
+                         &statement->offsets, &statement->pointers, &statement->set};
     for (size_t at = 0; at < LENGTH_OF(buffers); at++)
         buffer_free(buffers[at]);
 }
@@ -103,6 +103,15 @@ void statement_add_text(Statement *statement, const char *text)
 {
     buffer_format(&statement->sql, "$%zu", begin_parameter(statement, false));
     buffer_add(&statement->data, text, strlen(text) + 1);
+}
+
+void statement_add_ordinal(Statement *statement)
+{
+    const size_t number = begin_array(statement, "integer[]");
+    for (size_t row = 0; row < statement->row_count; row++)
+        buffer_format(&statement->data, "%zu,", row + 1);
+    end_array(statement);
+    buffer_format(&statement->sql, "v.p%zu", number);
 }
 
 void statement_add_known_flags(Statement *statement, size_t column)

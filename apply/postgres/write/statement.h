@@ -23,6 +23,7 @@ typedef struct {
     Buffer data;    /* the parameters, each with a NUL */
     Buffer offsets; /* a u64 for each, UINT64_MAX for null */
     Buffer pointers;
+    Buffer set;           /* for its user to gather rows in */
     const Value *refused; /* a value that cannot be written */
     size_t refused_column;
 } Statement;
@@ -45,6 +46,8 @@ static inline RowPair row_pair_of(const Change *change)
 void statement_add_value(Statement *statement, size_t column, Side side);
 /* Of one row: any other parameter. */
 void statement_add_text(Statement *statement, const char *text);
+/* Of a set: each row's number, from 1. */
+void statement_add_ordinal(Statement *statement);
 /* Of a set: whether the log has the column's new value. */
 void statement_add_known_flags(Statement *statement, size_t column);
 

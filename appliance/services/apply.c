@@ -1,0 +1,48 @@
+#include "appliance/service.h"
+#include "apply/postgres/books/books.h"
+#include "apply/postgres/books/summary.h"
+#include "apply/postgres/run/worker.h"
+
+typedef bool ApplyWork(ApplySettings *settings, Error *error);
+
+static bool with_settings(const ServiceContext *context, ApplyWork *work, Error *error)
+{
+    ApplySettings settings;
+    const bool done = apply_settings_load(context->home, context->section, &settings, error) && work(&settings, error);
+    apply_settings_free(&settings);
+    return done;
+}
+
+static bool run_apply(const ServiceContext *context, Error *error)
+{
+    return with_settings(context, apply_run, error);
+}
+
+static bool describe_apply(const ServiceContext *context, json_t *status, Error *error)
+{
+    return summary_describe(context->home, context->section->name, status, error);
+}
+
+static bool remove_books(ApplySettings *settings, Error *error)
+{
+    PGconn *target;
+    const bool removed = target_connect(settings, &target, error) && books_acquire(target, settings->id.text, error) &&
+                         books_remove(target, settings->id.text, error);
+    PQfinish(target);
+    return removed;
+}
+
+static bool remove_apply(const ServiceContext *context, Error *error)
+{
+    return with_settings(context, remove_books, error);
+}
+
+static const Service APPLY = {
+    .spec = &APPLY_SECTION,
+    .role = SERVICE_CONSUMER,
+    .run = run_apply,
+    .describe = describe_apply,
+    .remove = remove_apply,
+    .needs_instantiation = true,
+};
+REGISTER_SERVICE(APPLY);

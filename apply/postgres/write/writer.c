@@ -1,0 +1,205 @@
+#include "apply/postgres/write/writer.h"
+
+#include "apply/postgres/books/books.h"
+#include "apply/postgres/books/conflicts.h"
+#include "apply/postgres/write/conflict.h"
+#include "apply/postgres/write/dml.h"
+#include "apply/postgres/write/handler.h"
+#include "apply/postgres/write/sets.h"
+#include "apply/postgres/write/truncate.h"
+
+#include <stdlib.h>
+
+enum {
+    PART_MIN_MERGED = 8 /* fewer changes are not worth a savepoint */
+};
+
+/* A plan is made once, perhaps while its table is still empty, so it must go by index whatever the statistics say.
+ * Commits are made durable together, by progress_flush(). */
+static const char SESSION_SETTINGS[] =
+    "SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off; SET enable_bitmapscan = off;"
+    "SET enable_hashjoin = off; SET enable_mergejoin = off; SET enable_material = off; SET enable_memoize = off;"
+    "SET max_parallel_workers_per_gather = 0; SET synchronous_commit = off";
+
+bool writer_open(Writer *writer, const ApplySettings *settings, DdlIsLoaded *is_loaded, void *context, Error *error)
+{
+    writer->settings = settings;
+    writer->catalog = (Catalog){.settings = settings, .session = &writer->session};
+    writer->ddl = ddl_applier_new(&(DdlSettings){.apply = settings->id.text,
+                                                 .database = settings->database,
+                                                 .rules = settings->rules,
+                                                 .trusted_roles = settings->trusted_roles,
+                                                 .history = settings->history,
+                                                 .is_loaded = is_loaded,
+                                                 .context = context});
+    return target_connect(settings, &writer->session.connection, error) &&
+           session_run(&writer->session, SESSION_SETTINGS, error);
+}
+
+void writer_close(Writer *writer)
+{
+    net_free(&writer->net);
+    statement_free(&writer->statement);
+    catalog_forget(&writer->catalog);
+    ddl_applier_free(writer->ddl);
+    session_close(&writer->session);
+    memset(writer, 0, sizeof *writer);
+}
+
+static bool write_net(Writer *writer, Error *error)
+{
+    return sets_write(&writer->net, &writer->statement, &writer->session, error);
+}
+
+static bool check_findable(const Change *change, Error *error)
+{
+    const Table *table = change->table;
+    if (change->kind == ENTRY_INSERT || change->kind == ENTRY_RELOAD || change->old_kind == OLD_FULL ||
+        (table->has_replica_key && change_identity(change)))
+        return true;
+    char *remedy = table_identity_remedy(table);
+    error_set(error, ERROR_FAILED, NULL, "the log does not say which row, because the table has no replica identity");
+    error_hint(error, "On the source, run: %s Then use \"placer instantiate NAME --reload --table PATTERN\".", remedy);
+    free(remedy);
+    return false;
+}
+
+static bool send_alone(Writer *writer, const TargetTable *target, const Change *change, Error *error)
+{
+    const RowPair pair = row_pair_of(change);
+    statement_begin(&writer->statement, change->table, target, &pair, 1);
+    dml_for(change->kind)(&writer->statement);
+    return statement_send(&writer->statement, &writer->session, 1, error);
+}
+
+static bool merge_row(Writer *writer, const Change *change, Error *error)
+{
+    const TargetTable *target = catalog_cached(&writer->catalog, change->table);
+    if (!target && map_get(&writer->net.by_oid, change->table->oid) && !write_net(writer, error))
+        return false;
+    if (!target && !(target = catalog_find(&writer->catalog, change->table, error)))
+        return false;
+    const Actions actions = target_actions(target, change->kind);
+    /* The target's own code may read any table, so it sees everything that came before. */
+    if ((actions.handler || target->reacts) && !write_net(writer, error))
+        return false;
+    if (actions.handler)
+        return handler_call_on_row(&writer->session, &actions.handler->function, change, error);
+    if (!check_findable(change, error))
+        return false;
+    /* No index would report the conflict; or a trigger may drop the row, so that a count proves nothing. */
+    if (target->reacts ||
+        (actions.resolver && change->kind == ENTRY_INSERT && !target->unique_key && change->table->has_replica_key))
+        return write_net(writer, error) && writer_write_singly(writer, change, error);
+    NetTable *table = net_table(&writer->net, change->table, target);
+    return net_add(&writer->net, table, change) ||
+           (sets_write_table(table, &writer->statement, &writer->session, error) &&
+            send_alone(writer, target, change, error));
+}
+
+bool writer_merge(Writer *writer, const Change *change, Error *error)
+{
+    if (change->kind == ENTRY_SEQUENCE)
+        return ddl_apply(writer->ddl, writer->session.connection, change->other, error);
+    if (change->kind == ENTRY_MESSAGE)
+        return write_net(writer, error) &&
+               handler_call_on_message(&writer->session, writer->settings, change->other, error);
+    return merge_row(writer, change, error);
+}
+
+bool writer_flush(Writer *writer, Error *error)
+{
+    return write_net(writer, error) && session_wait(&writer->session, error);
+}
+
+static bool write_row_singly(Writer *writer, const Change *change, Error *error)
+{
+    const TargetTable *target = catalog_find(&writer->catalog, change->table, error);
+    if (!target)
+        return false;
+    const Action *handler = target_actions(target, change->kind).handler;
+    if (handler)
+        return handler_call_on_row(&writer->session, &handler->function, change, error) &&
+               session_wait(&writer->session, error);
+    return check_findable(change, error) && conflict_write(writer, target, change, error);
+}
+
+bool writer_write_singly(Writer *writer, const Change *change, Error *error)
+{
+    if (change->other)
+        return writer_merge(writer, change, error) && writer_flush(writer, error);
+    return write_row_singly(writer, change, error) ||
+           error_prefix(error, "%s on \"%s\".\"%s\"", entry_kind_name(change->kind), change->table->schema,
+                        change->table->name);
+}
+
+bool writer_forget_tables(Writer *writer, Error *error)
+{
+    catalog_forget(&writer->catalog);
+    return session_forget_statements(&writer->session, error);
+}
+
+bool writer_restructure(Writer *writer, const Entry *entry, Error *error)
+{
+    if (entry->kind == ENTRY_TRUNCATE)
+        return truncate_tables(&writer->catalog, entry, error);
+    writer->wrote_records = true;
+    return session_wait(&writer->session, error) && ddl_apply(writer->ddl, writer->session.connection, entry, error) &&
+           (entry->kind != ENTRY_DDL || writer_forget_tables(writer, error));
+}
+
+bool writer_retry_postponed(Writer *writer, Error *error)
+{
+    writer->wrote_records = true;
+    return session_wait(&writer->session, error) &&
+           ddl_retry_postponed(writer->ddl, writer->session.connection, error) && writer_forget_tables(writer, error);
+}
+
+bool writer_note_time(Writer *writer, Timestamp commit_time, Error *error)
+{
+    return !writer->settings->uses_latest ||
+           conflicts_note_time(&writer->session, writer->settings->id.text, commit_time, error);
+}
+
+bool writer_commit(Writer *writer, Error *error)
+{
+    return writer_flush(writer, error) &&
+           (!ddl_has_work(writer->ddl) || ddl_finish(writer->ddl, writer->session.connection, error)) &&
+           session_commit(&writer->session, error);
+}
+
+static bool undo(Writer *writer, const char *sql, Error *error)
+{
+    net_empty(&writer->net);
+    return session_undo(&writer->session, sql, error);
+}
+
+bool writer_roll_back(Writer *writer, Error *error)
+{
+    ddl_forget(writer->ddl);
+    return undo(writer, "ROLLBACK", error);
+}
+
+static bool merge_part(Writer *writer, const Change *changes, size_t count, Error *error)
+{
+    bool merged = session_send(&writer->session, "SAVEPOINT part", PG_NO_PARAMETERS, ANY_ROWS, error);
+    for (size_t at = 0; merged && at < count; at++)
+        merged = writer_merge(writer, &changes[at], error);
+    return merged && writer_flush(writer, error) && session_run(&writer->session, "RELEASE part", error);
+}
+
+bool writer_write_part(Writer *writer, const Change *changes, size_t count, Error *error)
+{
+    /* A savepoint would give the rows another xid than the one that `latest` has the time of. */
+    if (count >= PART_MIN_MERGED && !writer->settings->uses_latest) {
+        if (merge_part(writer, changes, count, error))
+            return true;
+        if (error->kind == ERROR_TRANSIENT || !undo(writer, "ROLLBACK TO part; RELEASE part", error))
+            return false;
+    }
+    for (size_t at = 0; at < count; at++) {
+        if (!writer_write_singly(writer, &changes[at], error))
+            return false;
+    }
+    return true;
+}
