@@ -71,7 +71,7 @@ static bool check_hold(const Section *section, Error *error)
                          "hold_quorum is more than the %zu standbys in hold_for", count);
 }
 
-static bool check_source(const Section *section, Error *error)
+static bool check_source_section(const Section *section, Error *error)
 {
     return check_text(section, "conninfo", pg_conninfo_check, error) &&
            check_text(section, "restore_command", restore_command_check, error) && check_hold(section, error);
@@ -79,7 +79,7 @@ static bool check_source(const Section *section, Error *error)
 
 bool settings_load(const Arguments *arguments, Settings *settings, Error *error)
 {
-    static const SectionSpec SOURCE = {.kind = "source", .settings = SOURCE_SETTINGS, .check = check_source};
+    static const SectionSpec SOURCE = {.kind = "source", .settings = SOURCE_SETTINGS, .check = check_source_section};
     static const SectionSpec MINING = {.kind = "mining", .settings = MINING_SETTINGS};
     static const SectionSpec *const SPECS[] = {&SOURCE, &MINING};
     const char *path = arguments_value(arguments, "config");

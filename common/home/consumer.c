@@ -11,6 +11,18 @@ enum {
     CONSUMER_FORMAT_VERSION = 1
 };
 
+void position_add_to_tree(json_t *tree, const Position *position)
+{
+    tree_set_u64(tree, "system_id", position->system_id);
+    tree_set_int(tree, "timeline", position->timeline);
+    tree_set_scn(tree, "scn", position->scn);
+}
+
+Position position_from_tree(const json_t *tree)
+{
+    return (Position){tree_u64(tree, "system_id"), (uint32_t)tree_int(tree, "timeline"), tree_scn(tree, "scn")};
+}
+
 Path consumer_folder(const char *home, const char *name)
 {
     return path_format("%s/consumers/%s", home, name);
@@ -41,7 +53,7 @@ bool consumer_load(const char *home, const char *name, Consumer *consumer, Error
     const bool loaded = document_load(record_path(home, name).text, CONSUMER_FORMAT_VERSION, &record, error);
     *consumer = (Consumer){
         .exists = record != NULL,
-        .released = {tree_u64(record, "system_id"), (uint32_t)tree_int(record, "timeline"), tree_scn(record, "scn")},
+        .released = position_from_tree(record),
         .loading = tree_bool(record, "loading"),
         .paused = tree_bool(record, "paused"),
         .until = tree_scn(record, "until"),
@@ -64,9 +76,7 @@ static bool save(const char *home, const char *name, const Consumer *consumer, E
 {
     json_t *record = json_object();
     tree_set_text(record, "kind", consumer->kind);
-    tree_set_u64(record, "system_id", consumer->released.system_id);
-    tree_set_int(record, "timeline", consumer->released.timeline);
-    tree_set_scn(record, "scn", consumer->released.scn);
+    position_add_to_tree(record, &consumer->released);
     tree_set_bool(record, "loading", consumer->loading);
     tree_set_bool(record, "paused", consumer->paused);
     tree_set_scn(record, "until", consumer->until);

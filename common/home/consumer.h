@@ -10,6 +10,10 @@ typedef struct {
     Scn scn; /* the commit SCN of the last transaction finished; 0 is the queue's oldest entry */
 } Position;
 
+/* As the members "system_id", "timeline" and "scn". */
+void position_add_to_tree(json_t *tree, const Position *position);
+Position position_from_tree(const json_t *tree);
+
 typedef struct {
     bool exists;
     char kind[16];     /* "apply", "kafka", "propagate" or "subscriber" */

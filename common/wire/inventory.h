@@ -37,9 +37,10 @@ typedef struct {
     History newest;   /* of the newest of those timelines */
     History captured; /* of the timeline that capture is on, which the limits refer to */
     PurgeLimit limits[INVENTORY_POLICIES];
-    Error obstacle;   /* why no log is accepted for now, unless its kind is 0 */
-    bool leading;     /* this connection is the one that ships */
-    char leader[128]; /* the name of the one that does, or "" */
+    Error obstacle;     /* why no log is accepted for now, unless its kind is 0 */
+    bool key_is_forced; /* this connection's key can run nothing but the receiver */
+    bool leading;       /* this connection is the one that ships */
+    char leader[128];   /* the name of the one that does, or "" */
 } Inventory;
 
 json_t *inventory_to_tree(const Inventory *inventory);

@@ -189,9 +189,9 @@ bool link_receive(Link *link, Frame *frame, Error *error)
     }
 }
 
-static int64_t ping_interval(const Link *link)
+int64_t link_ping_due_in(const Link *link)
 {
-    return link->timeout_ms / 4;
+    return link->spoke_at + link->timeout_ms / 4 - clock_ms();
 }
 
 bool link_wait(Link *link, struct pollfd *others, size_t count, int64_t timeout_ms)
@@ -202,7 +202,7 @@ bool link_wait(Link *link, struct pollfd *others, size_t count, int64_t timeout_
     };
     for (size_t i = 0; i < count; i++)
         all[2 + i] = (struct pollfd){.fd = others[i].fd, .events = others[i].events};
-    const int64_t until_ping = link->spoke_at + ping_interval(link) - clock_ms();
+    const int64_t until_ping = link_ping_due_in(link);
     timeout_ms = timeout_ms < until_ping ? timeout_ms : until_ping;
     poll(all, 2 + count, timeout_ms > 0 ? (int)timeout_ms : 0);
     if (all[1].revents != 0)
@@ -214,7 +214,7 @@ bool link_wait(Link *link, struct pollfd *others, size_t count, int64_t timeout_
 
 bool link_keep_alive(Link *link, Error *error)
 {
-    return clock_ms() - link->spoke_at < ping_interval(link) || link_send(link, FRAME_PING, NULL, 0, error);
+    return link_ping_due_in(link) > 0 || link_send(link, FRAME_PING, NULL, 0, error);
 }
 
 bool link_check_alive(const Link *link, Error *error)

@@ -33,6 +33,7 @@ MUST_CHECK bool link_receive(Link *link, Frame *frame, Error *error);
 bool link_wait(Link *link, struct pollfd *others, size_t count, int64_t timeout_ms);
 /* For an end that is busy or idle with no answer due. It pings if it has been silent for a quarter of the timeout. */
 MUST_CHECK bool link_keep_alive(Link *link, Error *error);
+int64_t link_ping_due_in(const Link *link);
 /* Fails if the other end has been silent for the timeout. Call it after link_poll() has found nothing. */
 MUST_CHECK bool link_check_alive(const Link *link, Error *error);
 

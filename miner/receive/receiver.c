@@ -13,6 +13,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 enum {
     MIN_TIMEOUT_MS = 1000,
@@ -81,6 +82,7 @@ static bool answer_ask(Receiver *receiver, const Frame *frame, Error *error)
     Inventory inventory = {0};
     bool done = request && (!news || take_news(receiver, news, error)) && live_log_sync(&receiver->live, error) &&
                 holdings_take(receiver->home, receiver->min_free, &inventory, error);
+    inventory.key_is_forced = getenv("SSH_ORIGINAL_COMMAND") != NULL; /* sshd sets it for a forced command */
     inventory.leading = leadership_is_held(&receiver->leadership);
     done = done && link_send_tree(receiver->link, FRAME_INVENTORY, inventory_to_tree(&inventory), error);
     inventory_free(&inventory);

@@ -1,24 +1,25 @@
 #include "miner/receive/relay.h"
 
 #include "common/home/source.h"
-#include "common/json/document.h"
 #include "common/queue/block.h"
 #include "common/queue/decoder.h"
 #include "common/queue/writer.h"
 #include "miner/receive/admission.h"
 #include "miner/receive/build_store.h"
+#include "miner/receive/relay_point.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 enum {
-    RELAY_FORMAT_VERSION = 1,
-    KEPT_BLOCK_CAPACITY = 4 << 20,
+    KEPT_BLOCK_CAPACITY = 4 << 20
 };
 
 struct Relay {
     const char *home;
     uint64_t min_free;
+    RelayPoint point;
     QueueWriter *writer;
     Decoder *decoder;
     Buffer block;
@@ -27,36 +28,9 @@ struct Relay {
     json_t *source; /* as last recorded */
 };
 
-static Path point_path(const char *home)
-{
-    return path_format("%s/relay.json", home);
-}
-
 bool relay_is_fed(const char *home)
 {
-    return path_exists(point_path(home).text);
-}
-
-static bool save_point(const char *home, const QueueEnd *end, const json_t *position, Error *error)
-{
-    json_t *point = json_object();
-    tree_set_scn(point, "file", end->file);
-    tree_set_int(point, "size", (int64_t)end->size);
-    tree_set_scn(point, "through", end->through);
-    tree_set_scn(point, "last_commit", end->last_commit);
-    tree_set_time(point, "last_time", end->last_time);
-    tree_set_scn(point, "scn", tree_scn(position, "scn"));
-    tree_set_int(point, "timeline", tree_int(position, "timeline"));
-    tree_set_u64(point, "system_id", tree_u64(position, "system_id"));
-    const bool saved = document_save(point_path(home).text, RELAY_FORMAT_VERSION, point, true, error);
-    json_decref(point);
-    return saved;
-}
-
-static QueueEnd end_of(const json_t *point)
-{
-    return (QueueEnd){tree_scn(point, "file"), (uint64_t)tree_int(point, "size"), tree_scn(point, "through"),
-                      tree_scn(point, "last_commit"), tree_time(point, "last_time")};
+    return path_exists(relay_point_path(home).text);
 }
 
 static bool check_has_no_builds(const char *home, Error *error)
@@ -95,46 +69,42 @@ static bool record_source(Relay *relay, const json_t *request, Error *error)
     return source_update(relay->home, take_source, source, error);
 }
 
-/* A sender whose source was replaced still has a position, or a record, in the old cluster. */
-static bool check_cluster(const char *home, const json_t *request, Error *error)
+static bool check_sender(Relay *relay, const json_t *request, Error *error)
 {
     Cluster cluster;
-    if (!log_store_cluster(home, &cluster, error))
+    RelayPoint *point = &relay->point;
+    const json_t *source = json_object_get(request, "source");
+    if (!log_store_cluster(relay->home, &cluster, error) || !relay_point_load(relay->home, point, error))
         return false;
-    const uint64_t offered = tree_u64(json_object_get(request, "source"), "system_id");
-    return cluster.system_id == 0 || cluster.system_id == offered ||
-           cluster.system_id == tree_u64(request, "released_system_id") ||
-           error_set(error, ERROR_CONFIG, "Give each source cluster its own home.",
-                     "cannot propagate cluster %" PRIu64 " to a home that serves cluster %" PRIu64, offered,
-                     cluster.system_id);
-}
-
-static bool open_queue(Relay *relay, json_t *result, Error *error)
-{
-    json_t *point = NULL;
-    if (!document_load(point_path(relay->home).text, RELAY_FORMAT_VERSION, &point, error))
-        return false;
-    const QueueEnd end = end_of(point);
-    relay->last_commit = end.last_commit;
-    const bool opened = (point || save_point(relay->home, &end, NULL, error)) &&
-                        queue_writer_open(relay->home, &end, &relay->writer, error);
-    if (point)
-        json_object_update(result, point);
-    json_decref(point);
-    return opened;
+    if (cluster.system_id != 0 && !source_knows_cluster(source, cluster.system_id))
+        return error_set(error, ERROR_CONFIG, "Give each source cluster its own home.",
+                         "cannot propagate cluster %" PRIu64 " to a home that serves cluster %" PRIu64,
+                         tree_u64(source, "system_id"), cluster.system_id);
+    HomeId sender;
+    snprintf(sender.text, sizeof sender.text, "%s", tree_text_or_empty(request, "home"));
+    /* Another home's queue may begin later, or have other rules behind it. */
+    if (point->exists && strcmp(sender.text, point->sender.text) != 0)
+        return error_set(error, ERROR_CONFIG, "Propagate to a new home, or restore the first sender from its backup.",
+                         "cannot propagate to a home that another home has been feeding");
+    point->sender = sender;
+    return point->exists || relay_point_save(relay->home, point, error);
 }
 
 bool relay_open(const char *home, uint64_t min_free, const json_t *request, json_t *result, Relay **relay, Error *error)
 {
-    *relay = memory_alloc(sizeof **relay);
-    **relay = (Relay){.home = home, .min_free = min_free, .decoder = decoder_new()};
-    if (check_has_no_builds(home, error) && check_cluster(home, request, error) &&
-        admission_check_room(home, min_free, error) && open_queue(*relay, result, error) &&
-        record_source(*relay, request, error))
-        return true;
-    relay_close(*relay);
-    *relay = NULL;
-    return false;
+    Relay *opened = memory_alloc(sizeof *opened);
+    *opened = (Relay){.home = home, .min_free = min_free, .decoder = decoder_new()};
+    if (!check_has_no_builds(home, error) || !check_sender(opened, request, error) ||
+        !admission_check_room(home, min_free, error) || !record_source(opened, request, error) ||
+        !relay_point_follow_rewind(home, &opened->point, error) ||
+        !queue_writer_open(home, &opened->point.end, &opened->writer, error)) {
+        relay_close(opened);
+        return false;
+    }
+    opened->last_commit = opened->point.position.scn;
+    position_add_to_tree(result, &opened->point.position);
+    *relay = opened;
+    return true;
 }
 
 void relay_close(Relay *relay)
@@ -213,10 +183,14 @@ bool relay_show(Relay *relay, const Frame *frame, Error *error)
 
 bool relay_sync(Relay *relay, const json_t *request, Error *error)
 {
-    QueueEnd end;
-    if (tree_scn(request, "scn") < relay->last_commit)
+    RelayPoint *point = &relay->point;
+    const Position position = position_from_tree(request);
+    if (position.scn < relay->last_commit)
         return error_set(error, ERROR_CORRUPT, NULL, "the sender's position is behind what it has sent");
+    const bool moved = position.scn != point->position.scn;
+    point->position = position;
+    relay->last_commit = position.scn;
     return check_between_transactions(relay, error) && record_source(relay, request, error) &&
-           queue_writer_sync(relay->writer, tree_scn(request, "through"), &end, error) &&
-           save_point(relay->home, &end, request, error);
+           queue_writer_sync(relay->writer, tree_scn(request, "through"), &point->end, error) &&
+           (!moved || relay_point_save(relay->home, point, error));
 }

@@ -1,7 +1,7 @@
 /* The receiving end of propagation: another home's transactions go into this home's queue.
  *
- * relay.json is the commit point. It holds the queue's synced end and how far the sender had read by then. Opening cuts
- * the queue back to it, and the sender goes on from there, so every transaction arrives once. */
+ * relay.json (relay_point.h) is the commit point. It holds the queue's synced end and how far the sender had read by
+ * then. Opening cuts the queue back to it, and the sender goes on from there, so every transaction arrives once. */
 #pragma once
 
 #include "common/json/tree.h"
