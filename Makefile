@@ -48,6 +48,7 @@ $(BUILD)/placer-ship: $(call objects_in,shipper) $(BUILD)/libcommon.a
 
 # Files that appliance/embed.h builds in.
 $(BUILD)/objects/appliance/setup/template.o: appliance/setup/placer.conf
+$(BUILD)/objects/appliance/setup/script.o: $(wildcard appliance/setup/*.sh)
 $(BUILD)/objects/appliance/monitor/server.o: $(wildcard appliance/monitor/page/*)
 
 clean:

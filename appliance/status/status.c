@@ -104,6 +104,15 @@ static bool add_disk(json_t *status, const char *home, const Config *config, Err
     return true;
 }
 
+static void add_supervisor(json_t *status, const char *home)
+{
+    const bool running = home_is_locked(home, "run");
+    json_t *report = report_load(home, "run");
+    tree_set_bool(status, "running", running);
+    tree_set(status, "pid", running ? json_integer(tree_int(report, "pid")) : json_null());
+    json_decref(report);
+}
+
 static void add_failure(json_t *status, const char *home, const char *name)
 {
     json_t *failure = failure_load(home, name);
@@ -132,7 +141,7 @@ json_t *status_collect(const char *home, const Config *config, const LagLimits *
     tree_set_int(status, "format_version", STATUS_FORMAT_VERSION);
     tree_set_text(status, "home", home);
     tree_set_time(status, "time", clock_now());
-    tree_set_bool(status, "running", home_is_locked(home, "run"));
+    add_supervisor(status, home);
     tree_set_text(status, "health", NULL);
     tree_array(status, "problems");
     add_source_side(status, home, config);
