@@ -130,7 +130,8 @@ static bool carry_out(const Setup *setup, const json_t *now, const Buffer *scrip
 {
     const Arguments *arguments = setup->arguments;
     const bool discards = !text_equal(tree_text(now, "action"), "set_up");
-    const char *tables = arguments_flag(arguments, "rollback") ? "the tables that it loaded" : "schema placer's records";
+    const char *tables =
+        arguments_flag(arguments, "rollback") ? "the tables that it loaded" : "schema placer's records";
     if (arguments_flag(arguments, "script") || (!discards && arguments_flag(arguments, "dry-run")))
         return descriptor_write(STDOUT_FILENO, "standard output", script->data, script->size, error);
     if (arguments_flag(arguments, "dry-run")) {
@@ -191,7 +192,8 @@ static const Command SETUP = {
     .description = "It makes the home, the shipper's key with its restricted authorized_keys line, and a source role "
                    "that is no superuser. It then prints one command for the production host, waits for the build "
                    "that this sends, loads the target and starts placer. Passwords go to passfiles.",
-    .example = "placer setup --source 'host=db1 dbname=app user=postgres' --target 'host=report dbname=app user=postgres'",
+    .example =
+        "placer setup --source 'host=db1 dbname=app user=postgres' --target 'host=report dbname=app user=postgres'",
     .options = OPTIONS,
     .run = run,
 };

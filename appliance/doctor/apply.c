@@ -176,8 +176,9 @@ void doctor_examine_apply(const ServiceContext *context, Findings *findings)
             examine_source(&examination);
         examine_target(&examination);
         if (!examination.instantiated)
-            findings_add(findings, FINDING_WARNING, subject.text, path_format("placer instantiate %s", settings.name).text,
-                         "its first load has not been %s", consumer.exists ? "finished" : "made");
+            findings_add(findings, FINDING_WARNING, subject.text,
+                         path_format("placer instantiate %s", settings.name).text, "its first load has not been %s",
+                         consumer.exists ? "finished" : "made");
     } else {
         report(&examination, false, &error);
     }

@@ -24,7 +24,8 @@ static void examine_folder(const char *home, Findings *findings)
     else
         findings_add(findings, FINDING_OK, "home", NULL, "\"%s\" is private, and its settings are valid", home);
     if (statfs(home, &system) == 0 && system.f_type == NFS_SUPER_MAGIC)
-        findings_add(findings, FINDING_FAILURE, "home", "Move it to a local disk with \"placer backup\" and \"restore\".",
+        findings_add(findings, FINDING_FAILURE, "home",
+                     "Move it to a local disk with \"placer backup\" and \"restore\".",
                      "it is on NFS, where the dictionary's locks and memory map are not safe");
 }
 
@@ -33,8 +34,8 @@ static void examine_keys(const char *home, bool heard, Findings *findings)
 {
     const struct passwd *user = getpwuid(geteuid());
     const Path path = path_format("%s/.ssh/authorized_keys", user ? user->pw_dir : "");
-    const Path wanted = path_format("In %s, write: restrict,command=\"placer receive -D %s\" ssh-ed25519 KEY", path.text,
-                                    home);
+    const Path wanted =
+        path_format("In %s, write: restrict,command=\"placer receive -D %s\" ssh-ed25519 KEY", path.text, home);
     Buffer keys = {0};
     Error missing;
     size_t found = 0;
@@ -61,7 +62,8 @@ static void examine_keys(const char *home, bool heard, Findings *findings)
 static void examine_arrivals(const json_t *status, bool heard, Findings *findings)
 {
     if (tree_text(status, "system_id"))
-        findings_add(findings, FINDING_OK, "source", NULL, "this home serves cluster %s", tree_text(status, "system_id"));
+        findings_add(findings, FINDING_OK, "source", NULL, "this home serves cluster %s",
+                     tree_text(status, "system_id"));
     else
         findings_add(findings, FINDING_FAILURE, "source",
                      "On the production host, run \"placer-ship doctor\" and then \"placer-ship build\".",

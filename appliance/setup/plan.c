@@ -213,8 +213,8 @@ static bool add_archive(const Planner *planner, Buffer *conf, Error *error)
 static bool plan_shipper(const Planner *planner, Error *error)
 {
     const char *folder = planner->ship_dir;
-    const Path state = text_equal(folder, DEFAULT_SHIP_DIR) ? path_format("/var/lib/placer-ship")
-                                                            : path_format("%s/state", folder);
+    const Path state =
+        text_equal(folder, DEFAULT_SHIP_DIR) ? path_format("/var/lib/placer-ship") : path_format("%s/state", folder);
     plan_ship_login(planner);
     Buffer conf = {0};
     buffer_format(&conf, "[source]\nconninfo = %s\n", tree_text(planner->production, "conninfo"));
