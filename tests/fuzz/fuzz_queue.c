@@ -26,7 +26,7 @@ static void print_block(const uint8_t *block, size_t size, const char *format, i
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static const char *const FORMATS[] = {"json", "summary", "sql", "undo", "binary"};
+    static const char *const FORMATS[] = {"json", "summary", "sql", "undo", "debezium", "binary"};
     static File sink;
     Error error;
     if (!sink.path && !file_open(&sink, "/dev/null", O_WRONLY, &error))

@@ -90,7 +90,7 @@ static void add_index_test(Buffer *out, const Column *column, const Value *value
     if (extension && base_type(column) == column->type_oid) {
         sql_add_name(out, column->name);
         buffer_format(out, " OPERATOR(%.*s.=) ", (int)(strrchr(column->type, '.') - column->type), column->type);
-    } else if (base_type(column) < FIRST_USER_OID) {
+    } else if (base_type(column) < FIRST_USER_OID || (column->labels && base_type(column) == column->type_oid)) {
         sql_format(out, "%I = ", column->name);
     } else {
         return;

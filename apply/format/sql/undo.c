@@ -119,7 +119,7 @@ static bool add_change(Undo *undo, const Entry *entry, Error *error)
         undo->first_commit = entry->transaction->commit_scn;
         undo->first_timeline = entry->transaction->timeline;
     }
-    const bool has_inverse = entry_is_row(entry->kind) && entry->kind != ENTRY_RELOAD;
+    const bool has_inverse = entry->table && entry->kind != ENTRY_RELOAD;
     if (!(has_inverse ? add_inverse(undo, entry, error) : explain_no_inverse(entry, table, error)))
         return refuse(undo, entry, error);
     return text_stack_push(&undo->statements, error);
