@@ -1,3 +1,4 @@
+#include "appliance/doctor/apply.h"
 #include "appliance/service.h"
 #include "apply/postgres/books/books.h"
 #include "apply/postgres/books/summary.h"
@@ -43,6 +44,7 @@ static const Service APPLY = {
     .run = run_apply,
     .describe = describe_apply,
     .remove = remove_apply,
+    .examine = doctor_examine_apply,
     .needs_instantiation = true,
 };
 REGISTER_SERVICE(APPLY);

@@ -10,8 +10,6 @@
 #include "miner/retention/positions.h"
 
 enum {
-    /* A connected receiver reports more often than this, so an older report is a dead one's. */
-    RECEIVER_SILENCE_SECONDS = 60,
     /* Less than this may be the start of a record whose end has not arrived, or simply the newest bytes. */
     CAPTURE_SLACK_BYTES = 16 * 1024 * 1024,
 };
@@ -49,7 +47,7 @@ static json_t *receive_status(const char *home, Scn received)
 {
     json_t *receive = report_load(home, "receive");
     const Timestamp contact = tree_time(receive, "updated");
-    const bool connected = tree_bool(receive, "connected") && seconds_since(contact) < RECEIVER_SILENCE_SECONDS;
+    const bool connected = tree_bool(receive, "connected") && home_is_locked(home, "receive");
     const bool troubled = json_is_object(json_object_get(receive, "problem"));
     const Scn source = tree_scn(receive, "source_scn");
     tree_set_bool(receive, "connected", connected);
