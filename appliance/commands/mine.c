@@ -8,6 +8,7 @@
 #include "common/rules/settings.h"
 #include "miner/past/past.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -126,7 +127,10 @@ static int run_mine(const Arguments *arguments, Error *error)
     rule_set_free(printing_rules);
     rule_set_free(mining_rules);
     free(databases);
-    return command_result(done, error);
+    if (done || error->system_code != EPIPE)
+        return command_result(done, error);
+    error->kind = 0; /* a reader such as `head` has had enough */
+    return EXIT_FAILED;
 }
 
 static const Option OPTIONS[] = {

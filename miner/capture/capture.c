@@ -60,6 +60,7 @@ bool capture_make_miner(Capture *capture, Error *error)
         .spill_folder = capture->spill_folder.text,
         .build_root = capture->build_root.text,
         .memory_limit = capture->options.memory_limit,
+        .rules = capture->options.rules,
         .wants_table = capture->options.rules ? wants_table : NULL,
         .wants_transaction = wants_transaction,
         .keep_going = keep_going,

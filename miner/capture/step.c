@@ -71,8 +71,8 @@ static bool change_timeline(Capture *capture, Step *step, Error *error)
         !fork_check_builds(point, &fork, error))
         return false;
     Scn stranded = point->queue.last_commit >= fork.scn ? point->queue.last_commit : 0;
-    if (stranded == 0 && !miner_cut_back(capture->miner, fork.scn, &stranded, error))
-        return false;
+    if (stranded == 0)
+        stranded = miner_cut_back(capture->miner, fork.scn);
     if (stranded != 0) {
         describe_stranding(capture, &fork, step);
         return true;

@@ -10,7 +10,7 @@ Miner *miner_new(const MinerOptions *options)
     miner->open.folder = options->spill_folder;
     miner->open.writes_folder = options->spill_folder != NULL;
     miner->open.memory_limit = options->memory_limit;
-    miner->output.options = &miner->options;
+    miner->output = output_new(&miner->options);
     miner->replay.dictionary = options->dictionary;
     miner->replay.output = &miner->output;
     return miner;
@@ -97,21 +97,19 @@ static bool is_lost_at_fork(const OpenTransaction *transaction, const void *fork
 
 /* A timeline begins at the end of a recovery, which only prepared transactions survive. The others must go now, since
  * the ids of those that began past the fork will be used again. */
-bool miner_cut_back(Miner *miner, Scn fork, Scn *stranded, Error *error)
+Scn miner_cut_back(Miner *miner, Scn fork)
 {
-    (void)error;
     WalPosition position = wal_reader_position(miner->reader);
-    const bool goes_back = position.previous >= fork;
-    *stranded = goes_back && miner->last_binding >= fork ? miner->last_binding : 0;
-    if (*stranded != 0)
-        return true;
+    const bool goes_back = position.next > fork;
+    if (goes_back && miner->last_binding >= fork)
+        return miner->last_binding;
     if (goes_back) {
         open_set_end_where(&miner->open, is_lost_at_fork, &fork);
         position = (WalPosition){.next = fork};
         miner->shut_down = false;
     }
     wal_reader_seek(miner->reader, position);
-    return true;
+    return 0;
 }
 
 MinerProgress miner_progress(const Miner *miner)

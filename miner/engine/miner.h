@@ -8,6 +8,7 @@
 #pragma once
 
 #include "common/queue/encoder.h"
+#include "common/rules/rule_set.h"
 #include "miner/wal/source.h"
 
 typedef struct Miner Miner;
@@ -24,6 +25,8 @@ typedef struct {
     const char *build_root; /* what a MinerBuild's folder is relative to, so that a saved state can move; may be NULL */
 
     /* Each of these may be NULL. */
+    /* Selects DDL, sequences and messages, which wants_table() is not asked about. It has no transformations. */
+    const RuleSet *rules;
     /* Whether to write a table's changes of one kind. Asked again whenever the definition or the tag changes. */
     bool (*wants_table)(void *context, const Transaction *transaction, const Table *table, EntryKind kind);
     /* Whether to write a transaction at all. The dictionary follows it either way. */
@@ -114,9 +117,9 @@ MUST_CHECK bool miner_run(Miner *miner, Scn limit, uint64_t budget, MinerStop *s
  * be spoilt by either, so first and last may lie in different ones. */
 bool miner_damage(const Miner *miner, uint32_t *timeline, Scn *first, Scn *last);
 /* Tells the miner that the log now forks at this SCN, before it reads on. At or past its position that only drops
- * bytes read ahead. *stranded is 0 on success. If a commit or a catalog change that was mined lies past the fork,
- * *stranded is the SCN of the last one, and nothing is changed. */
-MUST_CHECK bool miner_cut_back(Miner *miner, Scn fork, Scn *stranded, Error *error);
+ * bytes read ahead. Returns 0 on success. If a commit or a catalog change that was mined lies past the fork, it
+ * returns the SCN of the last one, and nothing is changed. */
+MUST_CHECK Scn miner_cut_back(Miner *miner, Scn fork);
 
 /* Appends the state, having synced the spill files that it names. */
 MUST_CHECK bool miner_save(Miner *miner, Buffer *state, Error *error);

@@ -4,6 +4,10 @@
 
 #include <stdlib.h>
 
+enum {
+    MAX_TABLE_USES = 100000 /* a dropped table is never heard of again, so past this all are forgotten */
+};
+
 static void free_table_use(void *pointer)
 {
     TableUse *use = pointer;
@@ -12,8 +16,14 @@ static void free_table_use(void *pointer)
     free(use);
 }
 
+MinerOutput output_new(const MinerOptions *options)
+{
+    return (MinerOutput){.options = options, .filter = options->rules ? filter_new(options->rules) : NULL};
+}
+
 void output_free(MinerOutput *output)
 {
+    filter_free(output->filter);
     map_free(&output->tables, free_table_use);
     buffer_free(&output->tag);
     json_decref(output->ddl_texts);
@@ -77,6 +87,8 @@ TableUse *output_table(MinerOutput *output, const Table *table)
     const uint64_t key = map_key_of_pair(database, table->oid);
     TableUse *use = map_get(&output->tables, key);
     if (!use) {
+        if (output->tables.count >= MAX_TABLE_USES)
+            map_free(&output->tables, free_table_use);
         use = memory_zeroed(1, sizeof *use);
         use->count = (MinerTableCount){.database_oid = database, .oid = table->oid};
         map_put(&output->tables, key, use);
@@ -106,17 +118,29 @@ bool output_wants(MinerOutput *output, TableUse *use, const Table *table, EntryK
     return use->wanted_kinds & bit;
 }
 
-bool output_entry(MinerOutput *output, const Entry *entry, Error *error)
+static bool write_entry(MinerOutput *output, const Entry *entry, Error *error)
 {
-    if (!output->is_wanted)
-        return true;
     output->changes++;
     return write_begin(output, error) && encoder_add(output->options->encoder, entry, error);
 }
 
+/* The filter sees no rows, so each entry goes to it as the first of a transaction. */
+static bool write_if_wanted(MinerOutput *output, Entry entry, Error *error)
+{
+    if (!output->is_wanted)
+        return true;
+    if (!output->filter)
+        return write_entry(output, &entry, error);
+    const Entry begin = {.kind = ENTRY_BEGIN, .transaction = &output->transaction};
+    entry.transaction = &output->transaction;
+    Passed passed;
+    return filter_pass(output->filter, &begin, &passed, error) && filter_pass(output->filter, &entry, &passed, error) &&
+           (passed.count == 0 || write_entry(output, passed.entries[passed.count - 1], error));
+}
+
 bool output_detail(MinerOutput *output, EntryKind kind, Scn scn, json_t *detail, Error *error)
 {
-    const bool written = output_entry(output, &(Entry){.kind = kind, .scn = scn, .detail = detail}, error);
+    const bool written = write_if_wanted(output, (Entry){.kind = kind, .scn = scn, .detail = detail}, error);
     json_decref(detail);
     return written;
 }
@@ -131,7 +155,7 @@ bool output_message(MinerOutput *output, Scn scn, WalBytes prefix, WalBytes cont
         .content = {.data = (const char *)content.data, .size = content.size, .state = state},
         .transactional = transactional,
     };
-    return output_entry(output, &entry, error);
+    return write_if_wanted(output, entry, error);
 }
 
 bool output_tables(MinerOutput *output, Entry entry, const Table **tables, size_t count, Error *error)
@@ -145,7 +169,7 @@ bool output_tables(MinerOutput *output, Entry entry, const Table **tables, size_
             tables[entry.table_count++] = table;
         }
     }
-    return entry.table_count == 0 || output_entry(output, &entry, error);
+    return entry.table_count == 0 || write_entry(output, &entry, error);
 }
 
 static bool render(const RowPlan *plan, WalBytes bytes, RowImage image, const ToastSource *toast, Buffer *out,

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/base/map.h"
+#include "common/rules/filter.h"
 #include "dict/dictionary.h"
 #include "miner/engine/commit/books.h"
 #include "miner/engine/miner.h"
@@ -17,9 +18,9 @@ typedef struct {
     uint16_t wanted_kinds;
 } TableUse;
 
-/* Zero it, and set options. */
 typedef struct {
     const MinerOptions *options;
+    Filter *filter; /* NULL if the options have no rules */
     Transaction transaction;
     bool is_wanted;
     bool has_begun;
@@ -31,6 +32,7 @@ typedef struct {
     uint64_t changes;
 } MinerOutput;
 
+MinerOutput output_new(const MinerOptions *options);
 void output_free(MinerOutput *output);
 
 /* With NULL, everything up to output_commit() is dropped. */
@@ -40,7 +42,6 @@ MUST_CHECK bool output_commit(MinerOutput *output, Error *error);
 NEVER_NULL TableUse *output_table(MinerOutput *output, const Table *table);
 bool output_wants(MinerOutput *output, TableUse *use, const Table *table, EntryKind kind);
 
-MUST_CHECK bool output_entry(MinerOutput *output, const Entry *entry, Error *error);
 /* Takes the reference to detail. */
 MUST_CHECK bool output_detail(MinerOutput *output, EntryKind kind, Scn scn, json_t *detail, Error *error);
 MUST_CHECK bool output_message(MinerOutput *output, Scn scn, WalBytes prefix, WalBytes content, bool transactional,
