@@ -5,7 +5,7 @@
 #include "common/pg/sql.h"
 
 enum {
-    FIRST_USER_OID = 10000
+    END_OF_BUILT_IN_OIDS = 10000 /* a type below this, and its operators, are in pg_catalog */
 };
 
 const Value *row_before(const Entry *entry, Value *room)
@@ -90,7 +90,7 @@ static void add_index_test(Buffer *out, const Column *column, const Value *value
     if (extension && base_type(column) == column->type_oid) {
         sql_add_name(out, column->name);
         buffer_format(out, " OPERATOR(%.*s.=) ", (int)(strrchr(column->type, '.') - column->type), column->type);
-    } else if (base_type(column) < FIRST_USER_OID || (column->labels && base_type(column) == column->type_oid)) {
+    } else if (base_type(column) < END_OF_BUILT_IN_OIDS || (column->labels && base_type(column) == column->type_oid)) {
         sql_format(out, "%I = ", column->name);
     } else {
         return;
@@ -108,7 +108,7 @@ static void add_test(Buffer *out, const Table *table, const Column *column, cons
 {
     if (value->state == VALUE_NULL) {
         /* IS NULL would also take a composite value whose fields are all null. */
-        sql_format(out, base_type(column) < FIRST_USER_OID ? "%I IS NULL" : "num_nulls(%I) = 1", column->name);
+        sql_format(out, base_type(column) < END_OF_BUILT_IN_OIDS ? "%I IS NULL" : "num_nulls(%I) = 1", column->name);
         return;
     }
     if (equality_is_exact(column)) {

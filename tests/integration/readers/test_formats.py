@@ -81,7 +81,8 @@ def test_binary_has_the_documented_layout(pipeline):
     assert [kind for kind, _ in entries] == [1, 3, 4, 2]
     assert struct.unpack_from("<Q", entries[0][1], 16)[0] == changes.lines()[0]["xid"]
     assert entries[0][1][40:] == b"\3\0\0\0app\0" + b"\0\0\0\0\0"
-    assert entries[2][1][8:] == struct.pack("<I", pipeline.source.value("select 'bin'::regclass::oid")) + b"\0\0\2\0\0\0hi\1"
+    oid = pipeline.source.value("select 'bin'::regclass::oid")
+    assert entries[2][1][8:] == struct.pack("<I", oid) + b"\0\0\2\0\0\0hi\1"
 
 
 def test_redo_needs_only_keys(pipeline):
@@ -140,7 +141,8 @@ def test_undo_refuses_what_the_log_cannot_give_back(pipeline, statement, reason)
 
 def test_bytes_that_are_not_utf8_survive(pipeline):
     changes = Changes(pipeline, """set client_encoding = sql_ascii; create table "t\udce9"(v text);
-                                   alter table "t\udce9" replica identity full; insert into "t\udce9" values (E'caf\\351')""",
+                                   alter table "t\udce9" replica identity full;
+                                   insert into "t\udce9" values (E'caf\\351')""",
                       'set client_encoding = sql_ascii; delete from "t\udce9"', database="raw")
     line, = changes.lines()
     assert (line["table"], line["old"]) == ("t\udce9", {"v": "caf\udce9"})

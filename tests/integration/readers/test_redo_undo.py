@@ -29,7 +29,8 @@ VALUES = {
     "mood": ["'sad'", "'it''s'"],
     "pair": ["'(,)'", "'(1,\"a b\")'"],
 }
-NAMES = ["plain", "Mixed Case", 'quo"te', "it's", "semi;colon --", "new\nline", ":ROW_COUNT", "back\\slash", "é$$", "gone"]
+NAMES = ["plain", "Mixed Case", 'quo"te', "it's", "semi;colon --", "new\nline", ":ROW_COUNT", "back\\slash",
+         "é$$", "gone"]
 KEYS = ["int", "int primary key", "int primary key deferrable", "int generated always as identity primary key",
         "citext primary key", "numeric not null unique"]
 HOSTILE_SETTINGS = """set datestyle = 'SQL, DMY'; set timezone = 'Asia/Kathmandu'; set intervalstyle = sql_standard;
@@ -50,7 +51,8 @@ class Table:
 
     def create(self):
         columns = "".join(f", {name} {kind}" for name, kind in self.columns.items())
-        return f"""create table {self.name}(id {self.key}{columns}, twice text generated always as (id::text || 'x') stored);
+        return f"""create table {self.name}(id {self.key}{columns},
+                       twice text generated always as (id::text || 'x') stored);
                    alter table {self.name} replica identity full;"""
 
     def value(self, column):
@@ -89,13 +91,14 @@ def test_redo_then_undo_restores_any_tables(server, seed):
     server.sql(f"create database {copy} template {original}")
     before, backup = server.contents(original), server.backup(f"backup{seed}")
 
-    server.sql("\n".join(f"begin; {' '.join(table.change(serial) for table in tables)} {chance.choice(['commit'] * 5 + ['rollback'])};"
-                         for serial in range(10, 30)), database=original)
+    server.sql("\n".join(f"begin; {' '.join(table.change(serial) for table in tables)}"
+                         f"{'commit' if serial % 6 else 'rollback'};" for serial in range(10, 30)), database=original)
     server.archive_all()
 
     def script(form):
-        return HOSTILE_SETTINGS + server.sandbox.run(server.sandbox.program("placer"), "mine", "--backup", backup, "--wal",
-                                                     server.archive, "--database", original, "--format", form).stdout
+        mined = server.sandbox.run(server.sandbox.program("placer"), "mine", "--backup", backup, "--wal",
+                                   server.archive, "--database", original, "--format", form)
+        return HOSTILE_SETTINGS + mined.stdout
 
     server.sql(script("sql"), database=copy)
     assert server.contents(copy) == server.contents(original) != before

@@ -112,7 +112,8 @@ def test_an_enum_is_ordered_by_its_labels_of_the_time(pipeline, subscribe):
     pipeline.source.sql("create type size as enum ('small', 'large'); create table box(id int, size size)")
     pipeline.catch_up()
     reader = subscribe("--include", "public.box on insert where size > 'small'")
-    pipeline.source.sql("""insert into box values (1, 'small'), (2, 'large'); alter type size add value 'tiny' before 'small';
+    pipeline.source.sql("""insert into box values (1, 'small'), (2, 'large');
+                           alter type size add value 'tiny' before 'small';
                            alter type size add value 'huge'; insert into box values (3, 'tiny'), (4, 'huge')""")
     pipeline.catch_up()
     assert reader.ids() == [2, 4]
@@ -187,7 +188,8 @@ def test_follow_goes_on_through_restarts_of_capture(pipeline, subscribe):
 def test_a_remote_key_reaches_only_its_subscriber(pipeline, subscribe):
     reader, other = subscribe("--include", "public.orders"), subscribe()
     commit(pipeline, [1], [2])
-    key = pipeline.sshd.authorize("reader", " ".join(map(str, pipeline.home.command("subscriber", "serve", reader.name))))
+    forced = " ".join(map(str, pipeline.home.command("subscriber", "serve", reader.name)))
+    key = pipeline.sshd.authorize("reader", forced)
 
     def ssh(command, expect=0):
         return pipeline.sandbox.run("ssh", "-F", "none", "-i", key["identity_file"], "-p", key["port"], "-o",
@@ -226,3 +228,30 @@ def test_bad_requests_are_refused(pipeline, subscribe):
     ]:
         assert message in pipeline.home.run(*words, expect=code).stderr
     assert [listed["name"] for listed in pipeline.home.json("subscriber", "list")] == [name]
+
+
+@pytest.mark.slow
+def test_readers_get_each_change_once_while_capture_is_killed(sandbox, source):
+    pipeline = Pipeline(sandbox, source, live=True)
+    source.sql("create table orders(id serial primary key, body text)")
+    pipeline.set_up()
+    readers = {Subscriber(pipeline, "--include", "public.orders on insert"): [] for _ in range(2)}
+    _, placer = pipeline.start()
+
+    def read_a_batch():
+        for reader, stored in readers.items():
+            lines = pipeline.home.json_lines("poll", reader.name, expect=None)
+            while lines and not lines[-1]["last"]:
+                lines.pop()
+            if lines and pipeline.home.run("ack", reader.name, lines[-1]["commit_scn"], expect=None).returncode == 0:
+                stored += [int(line["new"]["id"]) for line in lines if line["op"] == "insert"]
+        return min(map(len, readers.values()))
+
+    for number in range(1, 21):
+        source.sql("insert into orders(body) select repeat('x', 200) from generate_series(1, 2000)")
+        read_a_batch()
+        if number % 3 == 0:
+            placer.kill_group()
+            placer = pipeline.home.start("run")
+    wait_for(lambda: read_a_batch() >= 40000, "every row")
+    assert all(stored == list(range(1, 40001)) for stored in readers.values())
