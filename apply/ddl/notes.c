@@ -5,6 +5,12 @@
 
 #define FOREIGN_KEY_VIOLATION "23503"
 
+Subject subject_from_tree(const json_t *tree)
+{
+    return (Subject){(uint32_t)tree_int(tree, "oid"), tree_text_or_empty(tree, "part"),
+                     tree_text_or_empty(tree, "label")};
+}
+
 static void store(Carrier *carrier, Subject subject, const char *reason, const char *remedy, bool postponed)
 {
     note_clear(carrier, subject);
@@ -30,11 +36,10 @@ void note_refusal(Carrier *carrier, Subject subject, const char *sql)
 
 void note_clear(Carrier *carrier, Subject subject)
 {
-    if (subject.oid)
-        carrier_query(carrier,
-                      "DELETE FROM placer.not_carried WHERE apply = $1 AND source_oid = $2"
-                      " AND ($3::text IS NULL OR part = $3)",
-                      PG_PARAMETERS(carrier->settings->apply, pg_number(subject.oid).text, subject.part));
+    carrier_query(carrier,
+                  "DELETE FROM placer.not_carried WHERE apply = $1 AND (md5(object) = md5($4::text)"
+                  " OR source_oid = nullif($2::oid, 0) AND ($3::text IS NULL OR part = $3))",
+                  PG_PARAMETERS(carrier->settings->apply, pg_number(subject.oid).text, subject.part, subject.label));
 }
 
 static Subject rows_of(Carrier *carrier, const json_t *table)

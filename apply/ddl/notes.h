@@ -10,13 +10,16 @@ typedef struct {
     const char *label; /* for the operator: index public.orders_lower_idx */
 } Subject;
 
+/* From the members "oid", "part" and "label", which it borrows. */
+Subject subject_from_tree(const json_t *tree);
+
 #define PART_ROWS "rows"
 
 /* Also logs a warning. remedy is the statement or command that would mend it, or NULL. */
 void note_add(Carrier *carrier, Subject subject, const char *reason, const char *remedy);
 /* Notes the carrier's last refusal, of this statement. A foreign key that the rows break is marked as postponed. */
 void note_refusal(Carrier *carrier, Subject subject, const char *sql);
-/* With a NULL part, every note on that object. */
+/* By its label, or by its oid and part; with a NULL part, every note on that object. */
 void note_clear(Carrier *carrier, Subject subject);
 /* Notes that a table's rows are not on the target. */
 void note_missing_rows(Carrier *carrier, const json_t *table, const char *reason);

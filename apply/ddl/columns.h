@@ -1,0 +1,20 @@
+/* A table's columns. A table whose rows the source rewrote has been emptied by now, and gets them afterwards. */
+#pragma once
+
+#include "apply/ddl/migration.h"
+
+/* The type, with its collation. */
+void column_add_type(Buffer *sql, const json_t *column);
+/* As CREATE TABLE takes it, without a default. A column that cannot be generated here is plain, and gets its values. */
+void column_add_definition(Migration *migration, const Change *table, const json_t *column, bool may_generate,
+                           Buffer *sql);
+bool column_is_retyped(const json_t *before, const json_t *after);
+/* Notes each generated column of a table that had to be made without them. */
+void columns_note_plain(Migration *migration, const Change *table);
+
+/* Of tables and composite types, under their old names. */
+void columns_drop(Migration *migration);
+/* Adds and retypes. False, with the refusal, if the target refuses. */
+bool columns_shape(Migration *migration, const Change *table);
+/* Defaults and NOT NULL, of tables and domains. */
+void defaults_carry(Migration *migration);
