@@ -55,7 +55,7 @@ def test_the_home_can_come_from_the_environment(home, sandbox):
 
 def test_a_home_of_a_later_release_is_refused(home, sandbox):
     sandbox.write(home.path / "home.json", '{"format_version": 99, "id": "0"}')
-    assert "version 99" in home.run("status", expect=1).stderr
+    assert "version is 99" in home.run("status", expect=1).stderr
 
 
 def test_the_command_reference_is_current():

@@ -1,0 +1,1 @@
+"""Benchmarks of placer beside PostgreSQL's own tools. docs/performance.md gives the method."""
