@@ -123,6 +123,8 @@ static int run_mine(const Arguments *arguments, Error *error)
         query.rules = mining_rules;
         done = mine_and_print(arguments, &query, printing_rules, printer, error);
     }
+    if (done)
+        rule_set_warn_unused(mining_rules);
     printer_close(printer);
     rule_set_free(printing_rules);
     rule_set_free(mining_rules);

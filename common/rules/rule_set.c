@@ -213,18 +213,28 @@ static void warn_unmatched(const char *location, const Pattern *pattern, const c
                               json_pack("{s:o, s:s}", "message", tree_string(warning.message), "hint", warning.hint));
 }
 
-void rule_set_warn_unmatched(const RuleSet *rules, json_t *warnings)
+static void warn_of_lines(const RuleSet *rules, const char *table, const char *column, json_t *warnings)
 {
     for (size_t i = 0; i < rules->line_count; i++) {
         const Rule *rule = &rules->lines[i].rule;
         if (!rules->lines[i].matched && rule->operations != OPERATION_MESSAGE)
-            warn_unmatched(rule->location, &rule->pattern, "table", warnings);
+            warn_unmatched(rule->location, &rule->pattern, table, warnings);
     }
     for (size_t i = 0; i < rules->transform_count; i++) {
         const Transform *transform = &rules->transforms[i].transform;
         const bool names_column =
             transform->kind == TRANSFORM_RENAME_COLUMN || transform->kind == TRANSFORM_DROP_COLUMN;
         if (!rules->transforms[i].matched)
-            warn_unmatched(transform->location, &transform->pattern, names_column ? "column" : "table", warnings);
+            warn_unmatched(transform->location, &transform->pattern, names_column ? column : table, warnings);
     }
+}
+
+void rule_set_warn_unmatched(const RuleSet *rules, json_t *warnings)
+{
+    warn_of_lines(rules, "table", "column", warnings);
+}
+
+void rule_set_warn_unused(const RuleSet *rules)
+{
+    warn_of_lines(rules, "table whose rows changed", "column of a table whose rows changed", NULL);
 }

@@ -52,3 +52,5 @@ const char *rule_set_target_column(const RuleSet *rules, const char *database, T
 void rule_set_note_table(const RuleSet *rules, const char *database, const Table *table);
 /* Logs a warning for each such line, and appends {"message", "hint"} to warnings unless that is NULL. */
 void rule_set_warn_unmatched(const RuleSet *rules, json_t *warnings);
+/* The same for a set that was shown only the tables that had changes. */
+void rule_set_warn_unused(const RuleSet *rules);

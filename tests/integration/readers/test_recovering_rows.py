@@ -25,12 +25,12 @@ def source(module_sandbox):
 def mine(source, *options, **how):
     sandbox = source.sandbox
     return sandbox.run(sandbox.program("placer"), "mine", "--backup", sandbox.root / "backup", "--wal", source.archive,
-                       "--database", "app", *options, **how).stdout
+                       "--database", "app", *options, **how)
 
 
 def find_xid(source, start, counts):
     source.archive_all()
-    summary = mine(source, "--from", start, "--to", source.sql("select now()"), "--format", "summary")
+    summary = mine(source, "--from", start, "--to", source.sql("select now()"), "--format", "summary").stdout
     line, = (line for line in summary.splitlines() if counts in line)
     return line.split()[1]
 
@@ -40,7 +40,7 @@ def test_a_delete_with_no_where_is_taken_back(source):
     before, start = source.contents(), source.sql("select now()")
     source.sql("delete from customer; insert into visit values (2, 'later')")
     xid = find_xid(source, start, "public.customer: 2 delete; public.orders: 4 delete")
-    source.sql(mine(source, "--xid", xid, "--format", "undo"))
+    source.sql(mine(source, "--xid", xid, "--format", "undo").stdout)
     assert source.contents() == {**before, "visit": [*before["visit"], "(2,later)"]}
 
 
@@ -49,7 +49,10 @@ def test_undo_of_some_rows_never_turns_an_update_into_a_delete(source):
     start = source.sql("select now()")
     source.sql("update orders set total = case id when 10 then 100 else 1 end where id >= 10")
     source.archive_all()
-    source.sql(mine(source, "--from", start, "--include", "public.orders where total >= 100", "--format", "undo"))
+    done = mine(source, "--from", start, "--include", "public.orders where total >= 100", "--include", "public.ordres",
+                "--format", "undo")
+    assert done.stderr.count("matches no table") == 1 and "ordres" in done.stderr
+    source.sql(done.stdout)
     assert source.rows("select id, total from orders where id >= 10 order by id") == [(10, 5), (11, 500), (12, 1)]
 
 
@@ -57,7 +60,7 @@ def test_the_settings_of_a_refusal_restore_the_rows(source):
     source.sql("insert into visit values (3, 'just before')")
     before, start = source.contents(), source.sql("select now()")
     source.sql("delete from visit")
-    refusal = mine(source, "--xid", find_xid(source, start, "public.visit"), "--format", "undo", expect=1)
+    refusal = mine(source, "--xid", find_xid(source, start, "public.visit"), "--format", "undo", expect=1).stdout
 
     restored = Cluster(source.sandbox, "restored")
     source.sandbox.run("cp", "-a", "backup", restored.data)
