@@ -110,5 +110,7 @@ def test_a_subset_equals_its_where(pipeline, seed):
 
     pipeline.source.sql("\n".join(f"begin; {' '.join(table.change(key) for table in tables)} commit;"
                                   for key in range(20, 40)))
+    pipeline.source.sql("\n".join(f"alter table {table.name} add rewritten float8 default random();"
+                                  for table in tables[::5]))
     pipeline.catch_up()
     assert_subsets(pipeline, tables)
