@@ -57,11 +57,11 @@ static void examine_kafka(const ServiceContext *context, Findings *findings)
     KafkaSettings settings;
     Client client = {0};
     Error error;
-    int brokers;
+    Cluster cluster;
     if (kafka_settings_load(context->home, context->section, &settings, &error) &&
-        client_open(&client, &settings, RD_KAFKA_CONSUMER, &error) && client_reach(&client, NULL, &brokers, &error))
-        findings_add(findings, FINDING_OK, subject.text, NULL, "the cluster answers, with %d broker%s", brokers,
-                     brokers == 1 ? "" : "s");
+        client_open(&client, &settings, RD_KAFKA_CONSUMER, &error) && client_reach(&client, NULL, &cluster, &error))
+        findings_add(findings, FINDING_OK, subject.text, NULL, "the cluster answers, with %d broker%s",
+                     cluster.broker_count, cluster.broker_count == 1 ? "" : "s");
     else
         findings_add_error(findings, subject.text, &error);
     client_close(&client);

@@ -177,7 +177,7 @@ void client_close(Client *client)
     client->handle = NULL;
 }
 
-bool client_reach(Client *client, const char *topic, int *brokers, Error *error)
+bool client_reach(Client *client, const char *topic, Cluster *cluster, Error *error)
 {
     rd_kafka_topic_t *named = topic ? rd_kafka_topic_new(client->handle, topic, NULL) : NULL;
     const struct rd_kafka_metadata *metadata = NULL;
@@ -187,7 +187,10 @@ bool client_reach(Client *client, const char *topic, int *brokers, Error *error)
         rd_kafka_topic_destroy(named);
     if (code)
         return client_error(client, code, "reach the Kafka brokers", error);
-    *brokers = metadata->broker_cnt;
+    const int32_t controller = rd_kafka_controllerid(client->handle, 0);
+    *cluster = (Cluster){.broker_count = metadata->broker_cnt};
+    for (int i = 0; i < metadata->broker_cnt; i++)
+        cluster->has_controller = cluster->has_controller || metadata->brokers[i].id == controller;
     rd_kafka_metadata_destroy(metadata);
     return true;
 }

@@ -15,13 +15,18 @@ typedef struct {
     Error delivery_error;
 } Client;
 
+typedef struct {
+    int broker_count;
+    bool has_controller; /* without one, a request for a new topic would only time out */
+} Cluster;
+
 MUST_CHECK bool client_check_properties(const Section *section, Error *error);
 
 /* The client must not move. Call client_close() after a failure too. */
 MUST_CHECK bool client_open(Client *client, const KafkaSettings *settings, rd_kafka_type_t type, Error *error);
 void client_close(Client *client);
-/* Waits for a broker's answer, and counts the brokers that it names. If topic is not NULL, they may create it. */
-MUST_CHECK bool client_reach(Client *client, const char *topic, int *brokers, Error *error);
+/* Waits for a broker's answer. If topic is not NULL, they may create it. */
+MUST_CHECK bool client_reach(Client *client, const char *topic, Cluster *cluster, Error *error);
 
 /* These return false. doing follows "could not". The second frees the fault. */
 bool client_error(Client *client, rd_kafka_resp_err_t code, const char *doing, Error *error);

@@ -67,12 +67,12 @@ static void ask_for_topic(Client *producer)
 bool position_prepare_topic(Client *producer, Error *error)
 {
     /* Naming the topic any earlier would let the brokers create it, without compaction. */
-    int brokers;
-    if (!client_reach(producer, NULL, &brokers, error))
+    Cluster cluster;
+    if (!client_reach(producer, NULL, &cluster, error))
         return false;
-    if (rd_kafka_controllerid(producer->handle, 0) >= 0)
+    if (cluster.has_controller)
         ask_for_topic(producer);
-    return client_reach(producer, producer->settings->position_topic, &brokers, error);
+    return client_reach(producer, producer->settings->position_topic, &cluster, error);
 }
 
 /* Keeps the last message. The end that a read_committed consumer sees lags while a transaction is being closed, so it

@@ -176,7 +176,7 @@ def test_a_cluster_that_lost_the_position_is_refused_until_a_reload(bus):
 
 
 @pytest.mark.parametrize("position, complaint", [
-    ('{"format_version": 2}', "newer"), ("hello", "is not a position"),
+    ('{"format_version": 2}', "later release"), ("hello", "is not a position"),
     ('{"format_version": 1, "system_id": "7", "scn": "0/1"}', "system id 7")])
 def test_a_position_that_is_not_ours_is_refused(bus, position, complaint):
     bus.kafka.send(bus.position_topic, position)
