@@ -81,4 +81,4 @@ def instantiate(scale: float) -> Iterator[Figure]:
         pipeline.shipper.run("build")
         ours = seconds(lambda: pipeline.home.run("instantiate", "main"))
         expect_same_totals(source, target)
-    yield Figure("instantiate", rows / ours, rows / peer, "rows/s", "pg_dump | psql", 1.5, True, True)
+    yield Figure("instantiate", rows / ours, rows / peer, "rows/s", "pg_dump into psql", 1.5, True, True)
