@@ -2,7 +2,8 @@
  *
  *   manifest.json     written last
  *   OID, OID.1, ...   the main fork of each of CATALOGS as it was read, named by the catalog's OID
- *   pg_xact/0000 ...  every file of pg_xact, copied after the catalogs */
+ *   pg_xact/0000 ...  every file of pg_xact, copied after the catalogs
+ *   logs/             for a home that serves another cluster, this one's log up to the build's end */
 #pragma once
 
 #include "common/build/catalogs.h"

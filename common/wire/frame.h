@@ -44,6 +44,7 @@ typedef enum {
 typedef enum {
     BUILD_FILE_CATALOG = 1,
     BUILD_FILE_XACT = 2,
+    BUILD_FILE_LOG = 3, /* of timeline 1; the two numbers are the rest of its name */
 } BuildFileKind;
 
 typedef struct {

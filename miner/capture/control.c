@@ -53,20 +53,25 @@ bool control_find_transaction(const char *home, bool forced, uint64_t *xid, json
 }
 
 /* It is kept in the facts as well as by the miner, so that mining again after a rewind gives the same changes. */
-static bool add_skip(CommitPoint *point, Dictionary *dictionary, void *xid, Error *error)
+static bool add_skip(Capture *capture, uint64_t xid, Error *error)
 {
-    (void)dictionary, (void)error;
     json_t *skip = json_object();
-    tree_set_int(skip, "xid", (int64_t) * (const uint64_t *)xid);
-    tree_set_scn(skip, "scn", point->scn);
-    json_array_append_new(tree_array(point->facts, "skips"), skip);
-    return true;
+    tree_set_int(skip, "xid", (int64_t)xid);
+    tree_set_scn(skip, "scn", capture->point.scn);
+    json_array_append_new(tree_array(capture->point.facts, "skips"), skip);
+    if (capture->miner)
+        miner_skip_xid(capture->miner, xid);
+    return capture_checkpoint(capture, error);
 }
 
 bool control_skip(const char *home, uint64_t xid, Error *error)
 {
     Turn turn;
-    const bool done = turn_take(home, &turn, error) && point_update(home, add_skip, &xid, error);
+    Capture *capture = NULL;
+    const CaptureOptions options = command_options(home);
+    const bool done =
+        turn_take(home, &turn, error) && capture_open(&options, &capture, error) && add_skip(capture, xid, error);
+    capture_close(capture);
     turn_release(&turn);
     return done;
 }

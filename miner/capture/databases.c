@@ -102,8 +102,7 @@ bool capture_take_build(Capture *capture, Error *error)
 {
     StoredBuild build = capture->next_build;
     CommitPoint *point = &capture->point;
-    const bool first = !capture->miner;
-    if (first) {
+    if (!capture->miner) {
         point->identity = (LogIdentity){build.system_id, build.segment_size};
         point->timeline = build.timeline;
         if (!capture_make_miner(capture, error))
@@ -114,8 +113,7 @@ bool capture_take_build(Capture *capture, Error *error)
         return error_prefix(error, "could not take the build of database \"%s\" at %s", build.database,
                             scn_text(build.start_scn).text);
     note_started(point->facts, &build);
-    if (first)
-        capture_repeat_skips(capture);
+    capture_repeat_skips(capture);
     point->scn = miner_progress(capture->miner).next;
     capture->builds_stamp = (FolderStamp){0};
     log_info("capturing database \"%s\" from %s", build.database, scn_text(build.start_scn).text);

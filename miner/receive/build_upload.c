@@ -4,6 +4,7 @@
 #include "common/io/folder.h"
 #include "miner/receive/admission.h"
 #include "miner/receive/build_store.h"
+#include "miner/receive/log_store.h"
 #include "miner/receive/relay.h"
 
 enum {
@@ -27,6 +28,7 @@ bool build_upload_begin(BuildUpload *upload, const char *home, Workspace *worksp
     upload->min_free = min_free;
     return folder_remove(upload->folder.text, error) &&
            folder_create(build_xact_folder(upload->folder.text).text, error) &&
+           folder_create(log_store_folder(upload->folder.text).text, error) &&
            build_store_announce(home, workspace, tree_scn(request, "hold"), &upload->announcement, error);
 }
 
@@ -41,6 +43,8 @@ static bool name_file(const BuildUpload *upload, Cursor *header, Path *path)
         *path = build_catalog_path(upload->folder.text, (Catalog)number, segment);
     else if (kind == BUILD_FILE_XACT && number < XACT_FILE_LIMIT)
         *path = path_format("%s/%04X", build_xact_folder(upload->folder.text).text, number);
+    else if (kind == BUILD_FILE_LOG)
+        *path = path_format("%s/00000001%08X%08X", log_store_folder(upload->folder.text).text, number, segment);
     else
         return false;
     return true;
@@ -89,6 +93,7 @@ bool build_upload_end(BuildUpload *upload, const char *home, const json_t *manif
     const bool stored = manifest_from_tree(manifest_tree, &manifest, error) && finish_file(upload, error) &&
                         check_whole(upload, &manifest, error) &&
                         folder_sync(build_xact_folder(upload->folder.text).text, error) &&
+                        folder_sync(log_store_folder(upload->folder.text).text, error) &&
                         build_store_add(home, upload->folder.text, &manifest, error);
     build_upload_drop(upload);
     return stored;

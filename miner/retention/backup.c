@@ -13,8 +13,8 @@
 /* What is left out, or copied in a way of its own. */
 static bool is_special(const char *name)
 {
-    static const char *const NAMES[] = {"backup.json", "dictionary", "locks",   "logs", "queue",
-                                        "reports",     "restart",    "retired", "spill"};
+    static const char *const NAMES[] = {"backup.json", "dictionary", "incoming", "locks",   "logs",
+                                        "queue",       "reports",    "restart",  "retired", "spill"};
     for (size_t at = 0; at < LENGTH_OF(NAMES); at++) {
         if (text_equal(name, NAMES[at]))
             return true;

@@ -4,6 +4,7 @@
 #include "common/io/modified.h"
 #include "miner/capture/outlook.h"
 #include "miner/capture/restart_point.h"
+#include "miner/receive/relay_point.h"
 #include "miner/retention/positions.h"
 #include "miner/retention/queue_holds.h"
 
@@ -125,28 +126,21 @@ static void add_restart_points(const Stocktaking *stock)
     }
 }
 
-/* The oldest file that the queue's writer could be cut back to after a crash. Where propagation feeds the home, its
- * commit point is not known here; that syncs each batch, so it lies in one of the last two files. */
-static Scn writers_file(const Stocktaking *stock, const QueueFile *files, size_t count)
-{
-    const CommitPoint *point = &stock->outlook.point;
-    if (point->identity.system_id != 0)
-        return point->queue.file;
-    return count >= 2 ? files[count - 2].after : 0;
-}
-
 static bool add_queue_files(const Stocktaking *stock, const RetentionSettings *settings, Error *error)
 {
     QueueHold hold;
     QueueFile *files;
     size_t count;
-    if (!queue_hold_find(stock->home, settings, &hold, error) || !queue_list(stock->home, &files, &count, error))
+    RelayPoint relay;
+    if (!relay_point_load(stock->home, &relay, error) || !queue_hold_find(stock->home, settings, &hold, error) ||
+        !queue_list(stock->home, &files, &count, error))
         return false;
     const char *consumer = arena_string(&stock->ledger->arena, hold.holder);
-    const Scn written = writers_file(stock, files, count);
+    /* After a crash, the queue is cut back to here. */
+    const QueueEnd *synced = relay.exists ? &relay.end : &stock->outlook.point.queue;
     for (size_t at = 0; at < count; at++) {
-        const bool closed = at + 1 < count && files[at].after < written;
-        const Scn end = at + 1 < count ? files[at + 1].after : stock->outlook.point.queue.last_commit;
+        const bool closed = at + 1 < count && files[at].after < synced->file;
+        const Scn end = at + 1 < count ? files[at + 1].after : synced->last_commit;
         const char *writer = closed ? NULL : "the queue's writer";
         add(stock->ledger, queue_file_path(stock->home, files[at].after).text,
             (Item){.kind = ITEM_QUEUE_FILE,

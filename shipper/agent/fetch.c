@@ -4,10 +4,6 @@
 
 #include <errno.h>
 
-enum {
-    READ_SIZE = 1 << 20
-};
-
 static void while_restoring(void *context)
 {
     Agent *agent = context;
@@ -20,19 +16,9 @@ static void while_restoring(void *context)
 
 static bool copy_from_server(Agent *agent, const char *name, const char *destination, Error *error)
 {
-    const Path origin = path_format("pg_wal/%s", name);
     Server server = {0};
-    File file = {0};
-    Buffer chunk = {0};
-    bool done = server_connect(&server, agent->settings->conninfo, agent->link, error) &&
-                file_open(&file, destination, O_WRONLY | O_CREAT | O_TRUNC, error);
-    for (uint64_t offset = 0; done && (offset == 0 || chunk.size == READ_SIZE); offset += READ_SIZE) {
-        buffer_clear(&chunk);
-        done = server_read_file(&server, origin.text, offset, READ_SIZE, &chunk, error) &&
-               file_write_at(&file, chunk.data, chunk.size, offset, error);
-    }
-    buffer_free(&chunk);
-    file_close(&file);
+    const bool done = server_connect(&server, agent->settings->conninfo, agent->link, error) &&
+                      server_copy_file(&server, path_format("pg_wal/%s", name).text, destination, error);
     server_close(&server);
     return done;
 }

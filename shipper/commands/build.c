@@ -25,7 +25,7 @@ static bool build_database(const Settings *settings, Link *link, const char *dat
     Manifest manifest;
     uint64_t home_system_id = 0;
     const bool built = server_connect(&server, conninfo ? conninfo : settings->conninfo, link, error) &&
-                       build_send(&server, &manifest, &home_system_id, error);
+                       build_send(settings, &server, &manifest, &home_system_id, error);
     if (built)
         report(&manifest, home_system_id);
     server_close(&server);

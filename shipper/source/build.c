@@ -3,6 +3,7 @@
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "common/wire/peer.h"
+#include "shipper/source/prelude.h"
 #include "shipper/source/requirements.h"
 
 #include <errno.h>
@@ -174,7 +175,8 @@ static bool finish(const Server *server, const Manifest *manifest, uint64_t *hom
     return stored;
 }
 
-bool build_send(const Server *server, Manifest *manifest, uint64_t *home_system_id, Error *error)
+bool build_send(const Settings *settings, const Server *server, Manifest *manifest, uint64_t *home_system_id,
+                Error *error)
 {
     ServerState state;
     if (!requirements_check_settings(server->connection, error) ||
@@ -185,11 +187,11 @@ bool build_send(const Server *server, Manifest *manifest, uint64_t *home_system_
         .server_version = (uint32_t)PQserverVersion(server->connection),
         .time = clock_now(),
     };
-    const bool sent = announce(server, manifest, error) && lock_catalogs(server, error) &&
-                      start_backup(server, manifest, error) && send_files(server, manifest, error) &&
-                      stop_backup(server, manifest, error) && server_run(server, "COMMIT", SERVER_ANSWER_MS, error) &&
-                      take_fence(server, state.primary, manifest, error) &&
-                      finish(server, manifest, home_system_id, error);
+    const bool sent =
+        announce(server, manifest, error) && lock_catalogs(server, error) && start_backup(server, manifest, error) &&
+        send_files(server, manifest, error) && stop_backup(server, manifest, error) &&
+        server_run(server, "COMMIT", SERVER_ANSWER_MS, error) && take_fence(server, state.primary, manifest, error) &&
+        prelude_send(settings, server, manifest, error) && finish(server, manifest, home_system_id, error);
     log_progress_end();
     return sent;
 }

@@ -5,7 +5,9 @@
 #pragma once
 
 #include "common/build/manifest.h"
+#include "shipper/settings.h"
 #include "shipper/source/server.h"
 
 /* The server's link takes the build. *home_system_id is the cluster that the home serves afterwards. */
-MUST_CHECK bool build_send(const Server *server, Manifest *manifest, uint64_t *home_system_id, Error *error);
+MUST_CHECK bool build_send(const Settings *settings, const Server *server, Manifest *manifest, uint64_t *home_system_id,
+                           Error *error);

@@ -3,6 +3,7 @@
 #include "common/base/map.h"
 #include "common/base/signals.h"
 #include "common/base/text.h"
+#include "common/io/file.h"
 #include "shipper/source/requirements.h"
 
 #include <errno.h>
@@ -183,4 +184,22 @@ bool server_switch_log(const Server *server, Scn *end, Error *error)
     *end = server_scn(result, 0, 0);
     PQclear(result);
     return true;
+}
+
+bool server_copy_file(const Server *server, const char *path, const char *destination, Error *error)
+{
+    enum {
+        READ_SIZE = 1 << 20
+    };
+    File file = {0};
+    Buffer chunk = {0};
+    bool done = file_open(&file, destination, O_WRONLY | O_CREAT | O_TRUNC, error);
+    for (uint64_t offset = 0; done && (offset == 0 || chunk.size == READ_SIZE); offset += READ_SIZE) {
+        buffer_clear(&chunk);
+        done = server_read_file(server, path, offset, READ_SIZE, &chunk, error) &&
+               file_write_at(&file, chunk.data, chunk.size, offset, error);
+    }
+    buffer_free(&chunk);
+    file_close(&file);
+    return done;
 }

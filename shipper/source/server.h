@@ -38,6 +38,7 @@ MUST_CHECK bool server_run(const Server *server, const char *sql, int64_t deadli
 /* Appends up to size bytes of a file in the data folder. A missing file leaves ENOENT in error->system_code. */
 MUST_CHECK bool server_read_file(const Server *server, const char *path, uint64_t offset, size_t size, Buffer *out,
                                  Error *error);
+MUST_CHECK bool server_copy_file(const Server *server, const char *path, const char *destination, Error *error);
 
 MUST_CHECK bool server_probe(const Server *server, ServerState *state, Error *error);
 /* Connects for that alone. */
