@@ -33,6 +33,8 @@ NAMES = ["plain", "Mixed Case", 'quo"te', "it's", "semi;colon --", "new\nline", 
          "é$$", "gone"]
 KEYS = ["int", "int primary key", "int primary key deferrable", "int generated always as identity primary key",
         "citext primary key", "numeric not null unique"]
+CASELESS = "create collation caseless (provider = icu, locale = '@colStrength=secondary', deterministic = false);"
+NOT_CASELESS = 'create collation caseless from "C";'  # for a server built without ICU
 HOSTILE_SETTINGS = """set datestyle = 'SQL, DMY'; set timezone = 'Asia/Kathmandu'; set intervalstyle = sql_standard;
                       set extra_float_digits = -3; set standard_conforming_strings = off; set bytea_output = escape;
                       set client_encoding = latin1; set array_nulls = off; set xmloption = document;\n"""
@@ -84,8 +86,8 @@ def test_redo_then_undo_restores_any_tables(server, seed):
     tables = [Table(number, chance) for number in range(42)]
     server.sql(f"create database {original}")
     server.sql("\n".join([
-        """create extension citext; create type mood as enum ('sad', 'it''s'); create type pair as (a int, b text);
-           create collation caseless (provider = icu, locale = 'und-u-ks-level2', deterministic = false);""",
+        "create extension citext; create type mood as enum ('sad', 'it''s'); create type pair as (a int, b text);",
+        CASELESS if server.value("select count(*) from pg_collation where collprovider = 'i'") else NOT_CASELESS,
         *(table.create() for table in tables), *(table.insert(serial) for table in tables for serial in range(1, 6))
     ]), database=original)
     server.sql(f"create database {copy} template {original}")
