@@ -28,18 +28,18 @@ bool fork_check_builds(const CommitPoint *point, const Fork *fork, Error *error)
     return true;
 }
 
-bool fork_find(const char *home, const CommitPoint *point, Fork *fork, Error *error)
+bool fork_find(const char *home, uint32_t timeline, Fork *fork, Error *error)
 {
     *fork = (Fork){0};
     const Path logs = log_store_folder(home);
     uint32_t newest;
     if (!history_newest(logs.text, &newest, error))
         return false;
-    if (point->scn == 0 || newest <= point->timeline)
+    if (newest <= timeline)
         return true;
     History old = {0}, new = {0};
     const bool loaded =
-        history_load(logs.text, point->timeline, &old, error) && history_load(logs.text, newest, &new, error);
+        history_load(logs.text, timeline, &old, error) && history_load(logs.text, newest, &new, error);
     if (loaded)
         *fork = compare_histories(&old, &new);
     history_free(&old);

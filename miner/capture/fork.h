@@ -10,8 +10,8 @@ typedef struct {
     uint32_t new_timeline; /* the newest, which capture is to follow */
 } Fork;
 
-/* Between the point's timeline and the newest history in the home. */
-MUST_CHECK bool fork_find(const char *home, const CommitPoint *point, Fork *fork, Error *error);
+/* Between a timeline and the newest history in the home. */
+MUST_CHECK bool fork_find(const char *home, uint32_t timeline, Fork *fork, Error *error);
 /* Fails if a database's build ends past the fork, since its dictionary would be that of the abandoned timeline. */
 MUST_CHECK bool fork_check_builds(const CommitPoint *point, const Fork *fork, Error *error);
 /* Notes in source.json that the old timelines' commits from the fork on are not in the queue, so that a consumer that

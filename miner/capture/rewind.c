@@ -16,7 +16,8 @@ static Path decided_folder(const char *home)
 static bool plan_from(const char *home, const CommitPoint *point, RewindPlan *plan, Error *error)
 {
     const Fork *fork = &plan->fork;
-    if (!fork_find(home, point, &plan->fork, error))
+    *plan = (RewindPlan){0};
+    if (point->scn != 0 && !fork_find(home, point->timeline, &plan->fork, error))
         return false;
     plan->last_commit = point->queue.last_commit;
     if (fork->scn == 0 || (point->scn <= fork->scn && plan->last_commit < fork->scn))

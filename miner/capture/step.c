@@ -67,7 +67,7 @@ static bool change_timeline(Capture *capture, Step *step, Error *error)
 {
     CommitPoint *point = &capture->point;
     Fork fork;
-    if (!capture_checkpoint(capture, error) || !fork_find(capture->home, point, &fork, error) ||
+    if (!capture_checkpoint(capture, error) || !fork_find(capture->home, point->timeline, &fork, error) ||
         !fork_check_builds(point, &fork, error))
         return false;
     Scn stranded = point->queue.last_commit >= fork.scn ? point->queue.last_commit : 0;

@@ -8,6 +8,7 @@
 #include "miner/retention/backup_record.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 static void lower(RetentionLimit *limit, Scn scn, const char *format, ...) PRINTF_LIKE(3, 4);
 
@@ -22,47 +23,52 @@ static void lower(RetentionLimit *limit, Scn scn, const char *format, ...)
     va_end(arguments);
 }
 
-static void lower_all(RetentionPositions *positions, const RetentionLimit *limit)
+static void lower_all(RetentionPositions *positions, Scn scn, const char *reason)
 {
     for (RetentionPolicy policy = 0; policy < POLICY_COUNT; policy++)
-        lower(&positions->limits[policy], limit->scn, "%s", limit->reason);
+        lower(&positions->limits[policy], scn, "%s", reason);
 }
 
-/* With every database dropped, only what a new build may need is held. */
-static bool hold_for_next_build(const char *home, const Outlook *outlook, RetentionLimit *limit, Error *error)
+/* With every database dropped, logs keep coming and only the last is held, so that the limit moves on with them. */
+static bool hold_last_log(const char *home, const Outlook *outlook, RetentionPositions *positions, Error *error)
 {
     uint32_t timeline;
     Scn received;
-    if (!log_store_end(home, outlook->identity.segment_size, &timeline, &received, error))
+    if (!log_store_end(home, positions->segment_size, &timeline, &received, error))
         return false;
-    const Scn through = outlook->point.queue.through;
-    lower(limit, received > through ? received : through, "the home, which waits for a dictionary build");
+    positions->required = received != 0 ? received - 1 : outlook->point.queue.through;
+    lower_all(positions, positions->required, "the home, which waits for a dictionary build");
     return true;
 }
 
-/* Past a fork, capture has to go back to a restart point and mine on from there. */
-static bool hold_for_fork(const char *home, const Outlook *outlook, RetentionLimit *limit, Error *error)
+/* Past a fork, capture needs the new timeline from there on, and may have to go back to a restart point. */
+static bool hold_for_fork(const char *home, const Outlook *outlook, RetentionPositions *positions, Error *error)
 {
     Fork fork;
     RestartPoint restart;
     if (outlook->history.count == 0 || outlook->survey.newest_history <= outlook->timeline)
         return true;
-    if (!fork_find(home, &outlook->point, &fork, error) || !restart_point_before(home, fork.scn, &restart, error))
+    if (!fork_find(home, outlook->timeline, &fork, error) || !restart_point_before(home, fork.scn, &restart, error))
         return false;
-    if (fork.scn != 0)
-        lower(limit, fork.scn < outlook->required ? restart.scn : fork.scn,
-              "capture, which has yet to follow the fork at %s to timeline %u", scn_text(fork.scn).text,
-              fork.new_timeline);
+    const bool passed = fork.scn < outlook->required;
+    if (passed)
+        positions->required = fork.scn;
+    char *reason = string_format("capture, which has yet to follow the fork at %s to timeline %u",
+                                 scn_text(fork.scn).text, fork.new_timeline);
+    lower_all(positions, passed ? restart.scn : fork.scn, reason);
+    free(reason);
     return true;
 }
 
-static bool hold_for_backup(const char *home, uint64_t system_id, RetentionLimit *limit, Error *error)
+static bool hold_for_backup(const char *home, RetentionPositions *positions, Error *error)
 {
     BackupRecord backup;
     if (!backup_record_load(home, &backup, error))
         return false;
-    lower(limit, backup_record_hold(&backup, system_id),
-          "the home's backup of %.19sZ, which a restore would mine on from", timestamp_text(backup.time).text);
+    char *reason = string_format("the home's backup of %.19sZ, which a restore would mine on from",
+                                 timestamp_text(backup.time).text);
+    lower_all(positions, backup_record_hold(&backup, positions->system_id), reason);
+    free(reason);
     return true;
 }
 
@@ -86,6 +92,7 @@ static bool hold_for_consumers(const char *home, const CommitPoint *point, Reten
 static void hold_for_capture(const Outlook *outlook, RetentionPositions *positions)
 {
     const Scn required = outlook->required, whole_to = outlook->survey.whole_to;
+    positions->required = required;
     lower(&positions->limits[POLICY_SHIPPED], whole_to, "the mining host, which has every log up to %s",
           scn_text(whole_to).text);
     for (RetentionPolicy policy = POLICY_MINED; policy < POLICY_COUNT; policy++)
@@ -101,32 +108,25 @@ static bool take_identity(const char *home, const Outlook *outlook, RetentionPos
     positions->system_id = tree_u64(source, "system_id");
     positions->segment_size = (uint32_t)tree_int(source, "segment_size");
     positions->timeline = outlook->timeline;
-    positions->required = positions->system_id == outlook->identity.system_id ? outlook->required : 0;
     json_decref(source);
     return true;
 }
 
-static bool work_out(const char *home, const Outlook *outlook, Scn announced, RetentionPositions *positions,
-                     Error *error)
+static bool work_out(const char *home, const Outlook *outlook, RetentionPositions *positions, Error *error)
 {
-    RetentionLimit common = {.scn = SCN_MAX};
     if (!take_identity(home, outlook, positions, error))
         return false;
     if (positions->system_id == 0 || positions->system_id != outlook->identity.system_id)
-        lower(&common, 0, "the home, which waits for a dictionary build");
+        lower_all(positions, 0, "the home, which waits for a dictionary build");
     else if (outlook->required != 0)
         hold_for_capture(outlook, positions);
-    else if (!hold_for_next_build(home, outlook, &common, error))
+    else if (!hold_last_log(home, outlook, positions, error))
         return false;
-    lower(&common, announced, "a dictionary build that is under way");
-    if (!hold_for_fork(home, outlook, &common, error))
+    if (!hold_for_fork(home, outlook, positions, error))
         return false;
-    lower_all(positions, &common);
     positions->own = positions->limits[POLICY_MINED];
-    if (!hold_for_backup(home, positions->system_id, &common, error))
-        return false;
-    lower_all(positions, &common);
-    return hold_for_consumers(home, &outlook->point, &positions->limits[POLICY_APPLIED], error);
+    return hold_for_backup(home, positions, error) &&
+           hold_for_consumers(home, &outlook->point, &positions->limits[POLICY_APPLIED], error);
 }
 
 bool retention_positions(const char *home, RetentionPositions *positions, Error *error)
@@ -135,9 +135,9 @@ bool retention_positions(const char *home, RetentionPositions *positions, Error 
     for (RetentionPolicy policy = 0; policy < POLICY_COUNT; policy++)
         positions->limits[policy].scn = SCN_MAX;
     /* Asked first, so that a build that is being stored is seen as one or the other. */
-    const Scn announced = build_store_hold(home);
+    lower_all(positions, build_store_hold(home), "a dictionary build that is under way");
     Outlook outlook;
-    const bool done = outlook_take(home, &outlook, error) && work_out(home, &outlook, announced, positions, error);
+    const bool done = outlook_take(home, &outlook, error) && work_out(home, &outlook, positions, error);
     outlook_free(&outlook);
     return done;
 }

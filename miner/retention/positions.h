@@ -22,7 +22,7 @@ typedef struct {
     uint64_t system_id; /* 0 before the first build, when every limit is 0 too */
     uint32_t segment_size;
     uint32_t timeline;
-    Scn required; /* where capture reads on from, so the first log to ask for; 0 if it has nothing to mine */
+    Scn required; /* the first log to ask for; 0 before the first build */
     RetentionLimit limits[POLICY_COUNT];
     RetentionLimit own; /* for the home's own copies, which no backup or consumer holds */
 } RetentionPositions;
