@@ -38,8 +38,7 @@ bool fork_find(const char *home, uint32_t timeline, Fork *fork, Error *error)
     if (newest <= timeline)
         return true;
     History old = {0}, new = {0};
-    const bool loaded =
-        history_load(logs.text, timeline, &old, error) && history_load(logs.text, newest, &new, error);
+    const bool loaded = history_load(logs.text, timeline, &old, error) && history_load(logs.text, newest, &new, error);
     if (loaded)
         *fork = compare_histories(&old, &new);
     history_free(&old);

@@ -135,6 +135,7 @@ static bool move_to(Agent *agent, uint32_t timeline, Error *error)
         live_stop(agent);
         history_free(&agent->inventory.newest);
         agent->inventory.newest = history;
+        pass_again(agent, 0); /* a home that has passed the fork now wants earlier logs */
     } else {
         history_free(&history);
     }
