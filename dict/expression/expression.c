@@ -22,6 +22,7 @@ typedef struct {
 } Writer;
 
 static void add_node(Writer *writer, const Node *node);
+static const Node *without_implicit_casts(const Node *node);
 
 static void require(Writer *writer, bool condition)
 {
@@ -72,7 +73,7 @@ static void add_cast(Writer *writer, const Node *argument, uint32_t type, int32_
     if (node_is(argument, "CONST") && node_oid(argument, "consttype") == type && node_int(argument, "consttypmod") < 0)
         require(writer, constant_add_literal(&writer->sql, writer->database, argument));
     else
-        add_between(writer, "(", argument, ")");
+        add_between(writer, "(", without_implicit_casts(argument), ")");
     add_type(writer, type, typmod);
 }
 
@@ -231,7 +232,7 @@ static void write_row(Writer *writer, const Node *node)
     for (size_t i = 0; i < type->attribute_count; i++)
         require(writer, !type->attributes[i].dropped);
     add_list(writer, "ROW(", node_items(node, "args"), ", ", ")");
-    if (type->kind == 'c')
+    if (node_int(node, "row_format") == FORM_EXPLICIT_CAST)
         add_type(writer, type->oid, -1);
 }
 

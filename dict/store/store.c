@@ -1,5 +1,6 @@
 #include "dict/store/store.h"
 
+#include "common/base/crc32c.h"
 #include "common/io/folder.h"
 #include "common/json/document.h"
 #include "dict/store/journal.h"
@@ -17,6 +18,7 @@ enum {
     FIRST_MAP_SIZE = 1 << 20,
     FIRST_SCRATCH_MAP_SIZE = 256 << 20,
     LARGEST_MAP_STEP = 1 << 30,
+    LARGEST_VALUE = 1 << 30,
     FILE_MODE = 0600,
 };
 
@@ -107,13 +109,28 @@ static MDB_val key_value(const Key *key)
     return (MDB_val){.mv_size = key->size, .mv_data = (void *)key->bytes};
 }
 
+/* LMDB has no checksums, so each value is followed by one of it and its key. */
+static uint32_t checksum_of(const MDB_val *key, Datum value)
+{
+    return crc32c(crc32c(0, key->mv_data, key->mv_size), value.bytes, value.size);
+}
+
+/* Through the cursor, a key near the last one is found without a search from the root. */
+static int put_once(Store *store, MDB_val *key, Datum value)
+{
+    const uint32_t checksum = checksum_of(key, value);
+    MDB_val data = {.mv_size = value.size + sizeof checksum};
+    const int code = mdb_cursor_put(store->cursor, key, &data, MDB_RESERVE);
+    if (code == MDB_SUCCESS)
+        memcpy(mempcpy(data.mv_data, value.bytes, value.size), &checksum, sizeof checksum);
+    return code;
+}
+
 static int write_once(Store *store, const Key *key, Datum value)
 {
     MDB_val name = key_value(key);
-    MDB_val data = {.mv_size = value.size, .mv_data = (void *)value.bytes};
-    /* Through the cursor, a key near the last one is found without a search from the root. */
     if (value.bytes)
-        return mdb_cursor_put(store->cursor, &name, &data, 0);
+        return put_once(store, &name, value);
     const int code = mdb_del(store->transaction, store->map, &name, NULL);
     return code == MDB_NOTFOUND ? MDB_SUCCESS : code;
 }
@@ -216,7 +233,10 @@ static bool seek(Store *store, MDB_val *key, Datum *value, MDB_cursor_op operati
     const int code = mdb_cursor_get(store->cursor, key, &data, operation);
     if (code == MDB_NOTFOUND || !succeeded(store, code, "read"))
         return false;
-    *value = (Datum){data.mv_data, data.mv_size};
+    const Datum found = {data.mv_data, data.mv_size - sizeof(uint32_t)};
+    if (found.size > LARGEST_VALUE || load_u32(found.bytes + found.size) != checksum_of(key, found))
+        return store_damaged(store, "an entry fails its checksum");
+    *value = found;
     return true;
 }
 
@@ -249,6 +269,29 @@ bool store_is_scratch(const Store *store)
     return !store->folder;
 }
 
+static Path data_path(const char *folder)
+{
+    return path_format("%s/data.mdb", folder);
+}
+
+/* Reading the map past the end of a file that was cut short would end the process, where zeros read as damage. A sound
+ * file may lack its last pages too, if they are free, so its length proves nothing. */
+static void pad_file(Store *store)
+{
+    MDB_envinfo info;
+    MDB_stat layout;
+    File file = {0};
+    uint64_t size = 0;
+    Error ignored;
+    mdb_env_info(store->environment, &info);
+    mdb_env_stat(store->environment, &layout);
+    const uint64_t wanted = ((uint64_t)info.me_last_pgno + 1) * layout.ms_psize;
+    if (file_open(&file, data_path(store->folder).text, O_WRONLY, &ignored) && file_size(&file, &size, &ignored) &&
+        size < wanted)
+        (void)fallocate(file.descriptor, 0, (off_t)wanted - 1, 1);
+    file_close(&file);
+}
+
 static bool open_environment(Store *store, const char *path, unsigned flags, size_t map_size)
 {
     return succeeded(store, mdb_env_create(&store->environment), "open") &&
@@ -273,7 +316,7 @@ static bool open_scratch(Store *store)
 static bool has_data(const char *folder)
 {
     struct stat status;
-    return stat(path_format("%s/data.mdb", folder).text, &status) == 0 ? status.st_size > 0 : errno != ENOENT;
+    return stat(data_path(folder).text, &status) == 0 ? status.st_size > 0 : errno != ENOENT;
 }
 
 static bool open_folder(Store *store)
@@ -312,6 +355,8 @@ static Store *store_new(const char *folder, bool read_only)
 
 static bool finish_open(Store *opened, Store **store, Error *error)
 {
+    if (opened->folder && !opened->failed)
+        pad_file(opened);
     check_version(opened);
     *store = store_check(opened, error) ? opened : NULL;
     if (!*store)
@@ -371,7 +416,7 @@ bool store_copy(const char *folder, const char *copy, Error *error)
     if (!store)
         return true;
     File file = {0};
-    const bool copied = file_open(&file, path_format("%s/data.mdb", copy).text, O_WRONLY | O_CREAT | O_EXCL, error) &&
+    const bool copied = file_open(&file, data_path(copy).text, O_WRONLY | O_CREAT | O_EXCL, error) &&
                         copy_into(store, &file, error) && folder_sync(copy, error);
     file_close(&file);
     store_close(store);
