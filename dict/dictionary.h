@@ -8,14 +8,11 @@
 #pragma once
 
 #include "common/build/manifest.h"
+#include "common/build/page.h"
 #include "common/queue/table.h"
 #include "dict/tuple/row_plan.h"
 
 typedef struct Dictionary Dictionary;
-
-enum {
-    PAGE_BYTES = 8192,
-};
 
 /* As the log names a file. */
 typedef struct {

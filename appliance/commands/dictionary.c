@@ -3,6 +3,7 @@
 #include "common/base/text.h"
 #include "common/cli/grid.h"
 #include "common/json/print.h"
+#include "common/queue/search.h"
 #include "dict/history.h"
 
 #include <stdio.h>
@@ -15,12 +16,11 @@ static bool read_moment(const Home *home, const Arguments *arguments, Scn *at, E
         return true;
     if (arguments_flag(arguments, "history"))
         return error_set(error, ERROR_CONFIG, "Leave one of them out.", "--at and --history cannot go together");
-    if (strchr(text, '/') ? !range_parse_bound("--at", text, at, &time, error)
-                          : !range_find_start(home->path.text, text, at, error))
+    if (!range_parse_bound("--at", text, at, &time, error) ||
+        (time != 0 && !queue_find_time(home->path.text, time + 1, at, error)))
         return false;
-    /* To the dictionary, 0 is the present. */
-    *at += *at == 0;
-    return true;
+    return *at != 0 || error_set(error, ERROR_FAILED, "\"placer dictionary list --history\" shows the oldest definitions.",
+                                 "the queue holds no commit at or before %s", text);
 }
 
 /* A bare name is that of a table in any schema. */

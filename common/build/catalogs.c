@@ -14,6 +14,7 @@ const CatalogInfo CATALOGS[CATALOG_COUNT] = {
     [PG_REWRITE] = {"pg_rewrite", 2618, false},     [PG_POLICY] = {"pg_policy", 3256, false},
     [PG_TS_CONFIG] = {"pg_ts_config", 3602, false}, [PG_TS_DICT] = {"pg_ts_dict", 3600, false},
     [PG_DATABASE] = {"pg_database", 1262, true},    [PG_REPLICATION_ORIGIN] = {"pg_replication_origin", 6000, true},
+    [PG_AUTHID] = {"pg_authid", 1260, true},
 };
 
 Catalog catalog_by_oid(uint32_t oid)

@@ -1,4 +1,4 @@
-/* The system catalogs that a build copies and the dictionary follows. None of them holds a password. */
+/* The system catalogs that a build copies and the dictionary follows. Passwords are hidden: see page.h. */
 #pragma once
 
 #include <stdbool.h>
@@ -32,6 +32,7 @@ typedef enum {
     PG_TS_DICT,
     PG_DATABASE,
     PG_REPLICATION_ORIGIN,
+    PG_AUTHID,
     CATALOG_COUNT,
 } Catalog;
 

@@ -6,6 +6,7 @@
 enum {
     OID_SIZE = sizeof(uint32_t),
     COLUMN_SIZE = sizeof(int16_t),
+    ROLE_PUBLIC_COLUMNS = 2,
     DEPEND_OBJID_OFFSET = 4,
     /* In a dependency's key, after the object that it is filed under. */
     OTHER_OFFSET = KEY_HEAD_SIZE + 2 * OID_SIZE,
@@ -44,9 +45,10 @@ static Key attribute_key(const Database *database, uint32_t relation, int32_t nu
 static void read_layout(Database *database, Catalog catalog)
 {
     Layout *layout = &database->layouts[catalog];
+    const size_t most = catalog == PG_AUTHID ? ROLE_PUBLIC_COLUMNS : CATALOG_MAX_COLUMNS;
     AttributeHead head;
     for (Scan scan = scan_over(oid_key(database, SPACE_ROW, PG_ATTRIBUTE, CATALOGS[catalog].oid));
-         layout->count < CATALOG_MAX_COLUMNS && store_next(database->store, &scan);) {
+         layout->count < most && store_next(database->store, &scan);) {
         if (!attribute_head_read(database->info.major_version, scan.value, &head) ||
             (size_t)head.number != layout->count + 1) {
             store_damaged(database->store, "pg_attribute lacks a column of %s", CATALOGS[catalog].name);

@@ -9,14 +9,11 @@ enum {
     SLOT_MIN_SIZE = SLOT_TUPLE + TUPLE_RECORD_HEADER_SIZE,
     MALFORMED_MARK = 0,
 
-    PAGE_LOWER = 12,
-    PAGE_UPPER = 14,
-    PAGE_SPECIAL = 16,
-    PAGE_HEADER_SIZE = 24,
-    ITEM_SIZE = 4,
-    ITEM_NORMAL = 1,
     PAGE_TUPLE_INFOMASK2 = 18,
     COLUMN_COUNT_MASK = 0x07FF,
+    /* In every supported version. */
+    ORIGIN_COLUMN_COUNT = 2,
+    ROLE_COLUMN_COUNT = 12,
 
     UPDATE_HAS_PREFIX = 0x20,
     UPDATE_HAS_SUFFIX = 0x40,
@@ -43,56 +40,56 @@ static Key slot_key(Key block, uint16_t offset)
     return block;
 }
 
-/* 0 for a new page or an index's, and -1 for a malformed one. */
-static int item_count(const uint8_t *page)
+/* Where the columns start in a slot; 0 if that is not within it. */
+static size_t data_start(const uint8_t *slot, size_t size)
 {
-    const size_t lower = load_u16(page + PAGE_LOWER);
-    const size_t upper = load_u16(page + PAGE_UPPER);
-    const size_t special = load_u16(page + PAGE_SPECIAL);
-    if (upper == 0)
+    if (size < SLOT_MIN_SIZE || slot[SLOT_DATA_OFFSET] < TUPLE_HEADER_SIZE)
         return 0;
-    if (lower < PAGE_HEADER_SIZE || lower > upper || upper > special || special > PAGE_BYTES)
-        return -1;
-    return special == PAGE_BYTES ? (int)((lower - PAGE_HEADER_SIZE) / ITEM_SIZE) : 0;
+    const size_t start = (size_t)SLOT_MIN_SIZE + slot[SLOT_DATA_OFFSET] - TUPLE_HEADER_SIZE;
+    return start <= size ? start : 0;
 }
 
-/* The tuple is zeroed for an item that has none. False if the item is malformed. */
-static bool item_tuple(const uint8_t *page, int offset, Datum *tuple)
+static size_t column_count(const uint8_t *slot)
 {
-    const uint32_t item = load_u32(page + PAGE_HEADER_SIZE + (size_t)(offset - 1) * ITEM_SIZE);
-    const size_t start = item & 0x7FFF;
-    const size_t size = item >> 17;
-    *tuple = (Datum){0};
-    if ((item >> 15 & 3) != ITEM_NORMAL)
-        return true;
-    if (size < TUPLE_HEADER_SIZE || start + size > PAGE_BYTES)
-        return false;
-    *tuple = (Datum){page + start, size};
-    return true;
+    return load_u16(slot + SLOT_TUPLE) & COLUMN_COUNT_MASK;
 }
 
-/* A new shared file may be that of pg_authid, whose rows must stay out of the dictionary. */
-static bool may_be_tracked(const Database *database, TrackedFile file, Datum tuple)
+/* A shared file that has no name yet may be pg_authid too. */
+static void hide_password(TrackedFile file, uint8_t *slot, size_t size)
 {
-    const size_t count = load_u16(tuple.bytes + PAGE_TUPLE_INFOMASK2) & COLUMN_COUNT_MASK;
-    return file.catalog < CATALOG_COUNT || count == database->layouts[PG_DATABASE].count ||
-           count == database->layouts[PG_REPLICATION_ORIGIN].count;
+    const size_t public = data_start(slot, size) + ROLE_PUBLIC_SIZE;
+    if (public < size &&
+        (file.catalog == PG_AUTHID || (file.catalog == CATALOG_COUNT && column_count(slot) == ROLE_COLUMN_COUNT)))
+        memset(slot + public, 0, size - public);
+}
+
+/* Of such a file, only rows that could be a followed catalog's are kept: pg_subscription holds passwords as well. */
+static bool may_be_followed(const Database *database, TrackedFile file, const uint8_t *slot)
+{
+    const size_t count = column_count(slot);
+    return file.catalog < CATALOG_COUNT || database->info.state == DATABASE_LOADING || count == ORIGIN_COLUMN_COUNT ||
+           count == ROLE_COLUMN_COUNT || count == database->layouts[PG_DATABASE].count;
+}
+
+/* Returns the slot's size; 0 if there is to be none. */
+static size_t make_slot(const Database *database, TrackedFile file, const uint8_t *page, PageItem item, uint8_t *slot)
+{
+    if (item.size == 0)
+        return 0;
+    const size_t size = SLOT_TUPLE + item.size - PAGE_TUPLE_INFOMASK2;
+    memcpy(slot, page + item.start, SLOT_TUPLE);
+    memcpy(slot + SLOT_TUPLE, page + item.start + PAGE_TUPLE_INFOMASK2, size - SLOT_TUPLE);
+    hide_password(file, slot, size);
+    return may_be_followed(database, file, slot) ? size : 0;
 }
 
 /* Most of an image repeats what the shadow has, and comparing is cheaper than writing. */
-static void set_slot(Database *database, const Key *key, Datum tuple)
+static void set_slot(Database *database, const Key *key, const uint8_t *slot, size_t size)
 {
-    uint8_t slot[PAGE_BYTES];
     const Datum stored = store_get(database->store, key);
-    if (!tuple.bytes) {
-        if (stored.bytes)
-            store_delete(database->store, key);
-        return;
-    }
-    const size_t size = SLOT_TUPLE + tuple.size - PAGE_TUPLE_INFOMASK2;
-    memcpy(slot, tuple.bytes, SLOT_TUPLE);
-    memcpy(slot + SLOT_TUPLE, tuple.bytes + PAGE_TUPLE_INFOMASK2, size - SLOT_TUPLE);
-    if (stored.size != size || memcmp(stored.bytes, slot, size) != 0)
+    if (size == 0 && stored.bytes)
+        store_delete(database->store, key);
+    else if (size > 0 && (stored.size != size || memcmp(stored.bytes, slot, size) != 0))
         store_put(database->store, key, slot, size);
 }
 
@@ -100,14 +97,15 @@ void shadow_set_page(Database *database, TrackedFile file, uint32_t block, const
 {
     const Key prefix = block_prefix(database, file.file, block);
     const Key mark = slot_key(prefix, MALFORMED_MARK);
-    int count = page ? item_count(page) : 0;
+    int count = page ? page_item_count(page) : 0;
     for (int offset = 1; offset <= count; offset++) {
-        Datum tuple;
+        uint8_t slot[PAGE_BYTES];
+        PageItem item;
         const Key key = slot_key(prefix, (uint16_t)offset);
-        if (!item_tuple(page, offset, &tuple))
-            count = -1;
+        if (page_item(page, offset, &item))
+            set_slot(database, &key, slot, make_slot(database, file, page, item, slot));
         else
-            set_slot(database, &key, tuple.bytes && may_be_tracked(database, file, tuple) ? tuple : (Datum){0});
+            count = -1;
     }
     Scan rest = {.prefix = prefix, .key = slot_key(prefix, count > 0 ? (uint16_t)count : 0)};
     while (store_next(database->store, &rest))
@@ -115,7 +113,7 @@ void shadow_set_page(Database *database, TrackedFile file, uint32_t block, const
     if (count < 0)
         store_put(database->store, &mark, NULL, 0);
     else
-        set_slot(database, &mark, (Datum){0});
+        set_slot(database, &mark, NULL, 0);
 }
 
 void shadow_drop_file(Database *database, CatalogFile file)
@@ -142,20 +140,17 @@ static bool refuse(const Redo *redo, const char *problem)
                          redo->database->info.name);
 }
 
-/* Where the columns start in a slot; 0 if that is not within it. */
-static size_t data_start(const Buffer *slot)
-{
-    if (slot->size < SLOT_MIN_SIZE || slot->data[SLOT_DATA_OFFSET] < TUPLE_HEADER_SIZE)
-        return 0;
-    const size_t start = (size_t)SLOT_MIN_SIZE + slot->data[SLOT_DATA_OFFSET] - TUPLE_HEADER_SIZE;
-    return start <= slot->size ? start : 0;
-}
-
 static bool load_slot(const Redo *redo, const Key *key, Buffer *slot)
 {
     const Datum stored = store_get(redo->database->store, key);
     buffer_add(slot, stored.bytes, stored.size);
-    return data_start(slot) > 0 || refuse(redo, "changes a row that is missing");
+    return data_start(slot->data, slot->size) > 0 || refuse(redo, "changes a row that is missing");
+}
+
+static void save_slot(const Redo *redo, const Key *key, Buffer *slot)
+{
+    hide_password(redo->file, slot->data, slot->size);
+    store_put(redo->database->store, key, slot->data, slot->size);
 }
 
 static bool delete_slot(const Redo *redo, uint32_t block, uint16_t offset, Buffer *slot)
@@ -168,7 +163,7 @@ static bool delete_slot(const Redo *redo, uint32_t block, uint16_t offset, Buffe
                                 INFOMASK_XMAX_COMMITTED | INFOMASK_XMAX_INVALID | INFOMASK_XMAX_IS_MULTI);
     memcpy(slot->data + SLOT_INFOMASK, &infomask, sizeof infomask);
     buffer_set_u32(slot, SLOT_XMAX, redo->change->xid);
-    store_put(redo->database->store, &key, slot->data, slot->size);
+    save_slot(redo, &key, slot);
     return true;
 }
 
@@ -182,7 +177,7 @@ static bool build_slot(const Redo *redo, const Buffer *old_slot, Buffer *slot)
     const size_t suffix = flags & UPDATE_HAS_SUFFIX ? cursor_u16(&data) : 0;
     const uint8_t *header = cursor_take(&data, TUPLE_RECORD_HEADER_SIZE);
     const size_t bitmap_size = header ? (size_t)header[TUPLE_RECORD_HEADER_SIZE - 1] - TUPLE_HEADER_SIZE : 0;
-    const size_t old_start = data_start(old_slot);
+    const size_t old_start = data_start(old_slot->data, old_slot->size);
     if (!header || !cursor_take(&data, bitmap_size) || prefix + suffix > old_slot->size - old_start)
         return refuse(redo, "has a malformed row");
     buffer_add_u32(slot, change->xid);
@@ -203,7 +198,7 @@ static bool insert_slot(const Redo *redo, const Buffer *old_slot, Buffer *slot)
         return load_slot(redo, &key, slot);
     if (!build_slot(redo, old_slot, slot))
         return false;
-    store_put(redo->database->store, &key, slot->data, slot->size);
+    save_slot(redo, &key, slot);
     return true;
 }
 
@@ -212,9 +207,9 @@ static void overwrite_slot(const Redo *redo, Buffer *slot)
     const Key key = redo_key(redo, redo->change->block, redo->change->offset);
     if (redo->change->has_image || !load_slot(redo, &key, slot))
         return;
-    slot->size = data_start(slot);
+    slot->size = data_start(slot->data, slot->size);
     buffer_add(slot, redo->change->data, redo->change->size);
-    store_put(redo->database->store, &key, slot->data, slot->size);
+    save_slot(redo, &key, slot);
 }
 
 static void keep_tuple(Buffer *slot, bool wanted)

@@ -24,6 +24,7 @@ static const struct {
     [PG_POLICY] = {"polname", NULL},
     [PG_TS_CONFIG] = {"cfgname", "cfgnamespace"},
     [PG_TS_DICT] = {"dictname", "dictnamespace"},
+    [PG_AUTHID] = {"rolname", NULL},
 };
 
 static const char *const SYSTEM_COLUMNS[] = {NULL, "ctid", "xmin", "cmin", "xmax", "cmax", "tableoid"};
@@ -32,7 +33,7 @@ static const Catalog OBJECT_CATALOGS[] = {
     [OBJECT_RELATION] = PG_CLASS,
     [OBJECT_TYPE] = PG_TYPE,
     [OBJECT_SCHEMA] = PG_NAMESPACE,
-    [OBJECT_ROLE] = CATALOG_COUNT,
+    [OBJECT_ROLE] = PG_AUTHID,
     [OBJECT_FUNCTION] = PG_PROC,
     [OBJECT_OPERATOR] = PG_OPERATOR,
     [OBJECT_COLLATION] = PG_COLLATION,
@@ -171,8 +172,6 @@ LookupResult name_look_up(void *context, ObjectKind kind, uint32_t oid, ObjectNa
     Database *database = context;
     const Catalog catalog = OBJECT_CATALOGS[kind];
     Row row;
-    if (catalog == CATALOG_COUNT)
-        return LOOKUP_UNTRACKED;
     if (!logical_get(database, catalog, oid, &row))
         return LOOKUP_NONE;
     name->schema = stored_schema(&row);

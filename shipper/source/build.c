@@ -2,6 +2,7 @@
 
 #include "common/base/log.h"
 #include "common/base/text.h"
+#include "common/build/page.h"
 #include "common/wire/peer.h"
 #include "shipper/source/prelude.h"
 #include "shipper/source/requirements.h"
@@ -45,8 +46,9 @@ static bool announce(const Server *server, Manifest *manifest, Error *error)
 static bool lock_catalogs(const Server *server, Error *error)
 {
     Buffer sql = {0};
+    /* Only a superuser may lock pg_authid by name, but locking its view locks it too. */
     for (Catalog catalog = 0; catalog < CATALOG_COUNT; catalog++)
-        buffer_format(&sql, "%s pg_catalog.%s", catalog == 0 ? "LOCK" : ",", CATALOGS[catalog].name);
+        buffer_format(&sql, "%s pg_catalog.%s", catalog == 0 ? "LOCK" : ",", catalog == PG_AUTHID ? "pg_roles" : CATALOGS[catalog].name);
     buffer_add_text(&sql, " IN ACCESS SHARE MODE");
     const bool locked = server_run(server, "BEGIN", SERVER_ANSWER_MS, error) &&
                         server_run(server, buffer_text(&sql), SERVER_NO_DEADLINE, error);
@@ -102,6 +104,8 @@ static bool send_file(const Server *server, const char *path, BuildFileKind kind
         log_progress("copying %s: %s", path, size_text(offset).text);
         frame.size = BUILD_HEADER_SIZE;
         *found = server_read_file(server, path, offset, READ_SIZE, &frame, error);
+        if (kind == BUILD_FILE_CATALOG && number == PG_AUTHID)
+            pages_hide_passwords(frame.data + BUILD_HEADER_SIZE, frame.size - BUILD_HEADER_SIZE);
         done = *found ? link_send(server->link, FRAME_BUILD_DATA, frame.data, frame.size, error)
                       : error->system_code == ENOENT;
         if (frame.size < BUILD_HEADER_SIZE + READ_SIZE)

@@ -159,7 +159,10 @@ TEST(a_file_that_was_cut_short_or_overwritten_is_refused)
     store_close(store);
     assert_succeeds(file_open(&file, path_format("%s/data.mdb", folder).text, O_RDWR, &error));
     assert_succeeds(file_truncate(&file, SOME * VALUE_SIZE / 2, &error));
-    assert_refused(store_open(folder, &store, &error), ERROR_CORRUPT, "cannot read the dictionary");
+    assert_succeeds(store_open(folder, &store, &error));
+    assert_in_range(count_filled(store, 'a'), 0, SOME - 1);
+    assert_refused(store_check(store, &error), ERROR_CORRUPT, "the dictionary");
+    store_close(store);
     assert_succeeds(file_write_at(&file, (uint8_t[VALUE_SIZE]){0}, VALUE_SIZE, 0, &error));
     assert_refused(store_open_snapshot(folder, &store, &error), ERROR_CORRUPT, "cannot open the dictionary");
     file_close(&file);

@@ -4,6 +4,8 @@ import pytest
 
 from harness import Cluster, Pipeline, scn
 
+SECRET = "md5" + "5ec2e7" * 5 + "00"
+
 
 @pytest.fixture(scope="module")
 def pipeline(module_sandbox):
@@ -15,6 +17,7 @@ def moments(pipeline):
     """The SCN after each step."""
     source = pipeline.source
     source.sql("create table item(id int primary key, price int check (price > 0)); create table loose(n int)")
+    source.sql(f"create role early password '{SECRET}'")
     assert "has no database" in pipeline.home.run("dictionary", "list", expect=1).stderr
     pipeline.set_up()
     found = []
@@ -78,6 +81,19 @@ def test_a_first_scn_drops_older_history(pipeline, moments):
     assert names(home.json("dictionary", "list", "--history")) == ["loose", "thing"]
     assert names(home.json("dictionary", "list", "--at", moments[2])) == ["loose", "thing"]
     assert f"begins at {moments[2]}" in home.run("dictionary", "list", "--at", moments[1], expect=1).stderr
+
+
+def test_roles_are_known_by_name_and_their_passwords_are_not_kept(pipeline, moments):
+    home, position = pipeline.home, pipeline.source.value("select pg_current_wal_insert_lsn()")
+    pipeline.source.sql(f"""checkpoint; create role late password '{SECRET}'; alter role early password '{SECRET}';
+        alter role late valid until '2099-01-01'; vacuum full pg_authid; alter role early rename to "Early Bird";
+        create table rights as select '"Early Bird"'::regrole as who, 'late=r*w/postgres'::aclitem as what""")
+    pipeline.catch_up()
+    assert [line["new"] for line in home.json_lines("mine", "--from", position) if line["op"] == "insert"] == [
+        {"who": '"Early Bird"', "what": "late=r*w/postgres"}]
+    holders = {path.relative_to(home.path).parts[0] for path in home.path.rglob("*")
+               if path.is_file() and SECRET.encode() in path.read_bytes()}
+    assert holders == {"logs"}
 
 
 @pytest.mark.parametrize("count", [300, pytest.param(5000, marks=pytest.mark.slow)])
