@@ -19,8 +19,9 @@ static bool read_moment(const Home *home, const Arguments *arguments, Scn *at, E
     if (!range_parse_bound("--at", text, at, &time, error) ||
         (time != 0 && !queue_find_time(home->path.text, time + 1, at, error)))
         return false;
-    return *at != 0 || error_set(error, ERROR_FAILED, "\"placer dictionary list --history\" shows the oldest definitions.",
-                                 "the queue holds no commit at or before %s", text);
+    return *at != 0 ||
+           error_set(error, ERROR_FAILED, "\"placer dictionary list --history\" shows the oldest definitions.",
+                     "the queue holds no commit at or before %s", text);
 }
 
 /* A bare name is that of a table in any schema. */

@@ -26,6 +26,8 @@ static const char LIST_TABLES[] =
     "    'extension_type', (select typname from pg_type where oid = coalesce(e.base, b.base) and oid >= 16384"
     "      and typtype = 'b'),"
     "    'typmod', greatest(a.atttypmod, b.typmod), 'not_null', a.attnotnull, 'generated', a.attgenerated,"
+    "    'default', case when a.attgenerated <> '' then (select json_build_object('sql', pg_get_expr(adbin, adrelid))"
+    "      from pg_attrdef where (adrelid, adnum) = (t.oid, a.attnum)) end,"
     "    'identity', a.attidentity, 'primary_key', coalesce(k.is_primary, false),"
     "    'replica_key', coalesce(k.is_replica, false),"
     "    'labels', case y.typtype when 'e' then"

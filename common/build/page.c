@@ -38,7 +38,8 @@ static void copy_public_parts(const uint8_t *page, uint8_t *copy)
     PageItem item;
     for (int offset = 1; offset <= count && page_item(page, offset, &item); offset++) {
         /* The header's last byte says where the columns start. */
-        const size_t public = item.size > 0 ? (size_t)page[item.start + PAGE_TUPLE_HEADER_SIZE - 1] + ROLE_PUBLIC_SIZE : 0;
+        const size_t public =
+            item.size > 0 ? (size_t)page[item.start + PAGE_TUPLE_HEADER_SIZE - 1] + ROLE_PUBLIC_SIZE : 0;
         memcpy(copy + item.start, page + item.start, public < item.size ? public : item.size);
     }
 }

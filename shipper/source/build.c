@@ -48,7 +48,8 @@ static bool lock_catalogs(const Server *server, Error *error)
     Buffer sql = {0};
     /* Only a superuser may lock pg_authid by name, but locking its view locks it too. */
     for (Catalog catalog = 0; catalog < CATALOG_COUNT; catalog++)
-        buffer_format(&sql, "%s pg_catalog.%s", catalog == 0 ? "LOCK" : ",", catalog == PG_AUTHID ? "pg_roles" : CATALOGS[catalog].name);
+        buffer_format(&sql, "%s pg_catalog.%s", catalog == 0 ? "LOCK" : ",",
+                      catalog == PG_AUTHID ? "pg_roles" : CATALOGS[catalog].name);
     buffer_add_text(&sql, " IN ACCESS SHARE MODE");
     const bool locked = server_run(server, "BEGIN", SERVER_ANSWER_MS, error) &&
                         server_run(server, buffer_text(&sql), SERVER_NO_DEADLINE, error);

@@ -46,7 +46,8 @@ def test_a_dump_restores_an_equal_database(module_sandbox, servers):
 
 
 def test_a_dump_of_an_apply_equals_its_first_load(copy_of):
-    copy = copy_of(SCHEMA + "alter table child replica identity full", """
+    copy = copy_of(SCHEMA + """alter table child replica identity full,
+                                   add first text generated always as (left(card, 1)) stored""", """
 include = public.child where region = 'north'
 transform = rename table public.child to north.kid
 transform = rename column public.child.region to area
@@ -55,4 +56,4 @@ transform = drop column public.child.card""")
     assert "4111" not in script
     restore(copy.target, "dumped", script)
     assert copy.target.contents("dumped") == copy.target.contents(copy.database) == {
-        "north.kid": ["id integer, parent integer, area text", "(1,1,north)"]}
+        "north.kid": ["id integer, parent integer, area text, first text", "(1,1,north,4)"]}
