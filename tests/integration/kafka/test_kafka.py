@@ -116,6 +116,7 @@ def test_a_long_transaction_goes_on_where_it_was_cut(bus):
     assert {key: len(events) for key, events in bus.history().items()} == dict.fromkeys(range(1, 7), 1)
 
 
+@pytest.mark.slow
 def test_resume_until_stops_between_transactions(bus):
     bus.sql("insert into item values (1, 'a')")
     between = bus.source.value("select pg_current_wal_insert_lsn()")
@@ -163,6 +164,7 @@ def test_a_load_after_the_stream_has_begun_hides_no_delete(bus):
 
 
 @needs_mock
+@pytest.mark.slow
 def test_a_cluster_that_lost_the_position_is_refused_until_a_reload(bus):
     bus.sql("insert into item values (1, 'a')")
     bus.catch_up()
@@ -216,6 +218,7 @@ def test_a_refusal_stops_the_section_and_loses_nothing(bus, request_kind, fault,
 
 
 @needs_mock
+@pytest.mark.slow
 def test_a_running_section_waits_for_the_brokers(bus):
     bus.configure(timeout="500ms")
     bus.sql("insert into item values (1, 'a')")
@@ -230,6 +233,7 @@ def test_a_running_section_waits_for_the_brokers(bus):
     assert bus.history() == {1: [("c", "a")]}
 
 
+@pytest.mark.slow
 def test_kills_lose_nothing(bus):
     bus.configure(batch_size="20kB", schemas="off")
     bus.sql("insert into item select n, 'a' from generate_series(1, 3000) n; update item set note = 'b'")
@@ -249,10 +253,11 @@ def test_kills_lose_nothing(bus):
 
 def test_secrets_stay_out_of_messages(bus):
     bus.configure("producer.sasl.password = hunter2\nproducer.security.protocol = sasl_plaintext\n"
-                  "producer.sasl.mechanism = PLAIN\nproducer.sasl.username = hunter2\nproducer.debug = conf,security",
+                  "producer.sasl.mechanism = PLAIN\nproducer.sasl.username = placer\n"
+                  "producer.client.id = hunter2\nproducer.debug = conf,security",
                   brokers=f"127.0.0.1:{free_port()}", timeout="100ms")
     said = bus.catch_up(expect=1) + str(bus.status()) + bus.home.run("doctor", expect=1).stdout
-    assert "sasl.username = ***" in said and "could not reach the Kafka brokers" in said
+    assert "client.id = ***" in said and "could not reach the Kafka brokers" in said
     for mistake, complaint in ("sasl.pasword", "no property"), ("acks", "does not accept"):
         bus.configure(f"producer.{mistake} = hunter2")
         said += bus.home.run("run", "--once", expect=2).stderr
