@@ -238,7 +238,8 @@ bool copy_tables(Load *load, Error *error)
     Copy copy = {.load = load, .started_ms = clock_ms()};
     bool copied =
         plan_pieces(&copy, error) && pool_run(copy.count, load->request->jobs, copy_piece, show_progress, &copy, error);
-    const Worker own = {load->snapshot.connection, load->target.connection, &(atomic_bool){false}};
+    atomic_bool failed = false;
+    const Worker own = {load->snapshot.connection, load->target.connection, &failed};
     for (size_t index = 0; copied && index < copy.count; index++)
         copied = !copy.pieces[index].blocked || copy_on(&copy, &copy.pieces[index], &own, error);
     log_progress_end();
