@@ -1,6 +1,7 @@
 #include "common/ssh/known_hosts.h"
 
 #include "common/io/file.h"
+#include "common/ssh/algorithms.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -12,7 +13,7 @@ enum {
     RAW_KEY = LIBSSH2_KNOWNHOST_TYPE_PLAIN | LIBSSH2_KNOWNHOST_KEYENC_RAW,
 };
 
-/* Best first. libssh2 drops the algorithms that it does not have. */
+/* Best first. */
 static const struct {
     int type;
     const char *algorithms;
@@ -71,7 +72,7 @@ static void prefer_listed_types(KnownHost *known, LIBSSH2_SESSION *session, cons
         if (known->key_types == 0 || known->key_types & 1U << i)
             buffer_format(&list, "%s%s", list.size > 0 ? "," : "", KEY_TYPES[i].algorithms);
     }
-    libssh2_session_method_pref(session, LIBSSH2_METHOD_HOSTKEY, buffer_text(&list));
+    algorithms_prefer(session, LIBSSH2_METHOD_HOSTKEY, buffer_text(&list));
     buffer_free(&list);
 }
 

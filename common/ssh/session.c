@@ -4,6 +4,7 @@
 #include "common/base/signals.h"
 #include "common/base/text.h"
 #include "common/io/file.h"
+#include "common/ssh/algorithms.h"
 #include "common/ssh/known_hosts.h"
 #include "common/ssh/socket.h"
 
@@ -65,11 +66,11 @@ static bool algorithms_differ(const Ssh *ssh, int result)
 
 static bool shake_hands(Ssh *ssh, const KnownHost *known, const SshAddress *address, Error *error)
 {
-    libssh2_session_method_pref(ssh->session, LIBSSH2_METHOD_KEX, KEY_EXCHANGES);
-    libssh2_session_method_pref(ssh->session, LIBSSH2_METHOD_CRYPT_CS, CIPHERS);
-    libssh2_session_method_pref(ssh->session, LIBSSH2_METHOD_CRYPT_SC, CIPHERS);
-    libssh2_session_method_pref(ssh->session, LIBSSH2_METHOD_MAC_CS, MACS);
-    libssh2_session_method_pref(ssh->session, LIBSSH2_METHOD_MAC_SC, MACS);
+    algorithms_prefer(ssh->session, LIBSSH2_METHOD_KEX, KEY_EXCHANGES);
+    algorithms_prefer(ssh->session, LIBSSH2_METHOD_CRYPT_CS, CIPHERS);
+    algorithms_prefer(ssh->session, LIBSSH2_METHOD_CRYPT_SC, CIPHERS);
+    algorithms_prefer(ssh->session, LIBSSH2_METHOD_MAC_CS, MACS);
+    algorithms_prefer(ssh->session, LIBSSH2_METHOD_MAC_SC, MACS);
     ssh->deadline = clock_ms() + address->timeout_ms;
     int result = 0;
     do
