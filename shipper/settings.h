@@ -16,6 +16,7 @@ typedef struct {
     const char *restore_command;
     const char *state_dir;
     bool live;
+    int64_t live_delay_ms;
     NameList hold_for;
     size_t hold_quorum; /* how many of those must have a log; 0 for all */
     int64_t archive_lag_target_ms;

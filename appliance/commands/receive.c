@@ -35,7 +35,7 @@ static int receive(const Arguments *arguments, Error *error)
                           ANSWER_COMPRESSION_LEVEL);
     bool served = home_check(home.text, NULL, error);
     if (served)
-        served = receiver_serve(home.text, min_free_of(home.text), link, error);
+        served = receiver_serve(home.text, min_free_of, link, error);
     else
         link_send_error(link, error);
     link_close(link);

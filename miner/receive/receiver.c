@@ -22,6 +22,7 @@ enum {
 
 typedef struct {
     const char *home;
+    MinFree *min_free_of;
     uint64_t min_free;
     Link *link;
     bool greeted;
@@ -80,6 +81,7 @@ static bool answer_ask(Receiver *receiver, const Frame *frame, Error *error)
     json_t *request = frame_tree(frame, error);
     const json_t *news = json_object_get(request, "agent");
     Inventory inventory = {0};
+    receiver->min_free = receiver->live.min_free = receiver->min_free_of(receiver->home);
     bool done = request && (!news || take_news(receiver, news, error)) && live_log_sync(&receiver->live, error) &&
                 holdings_take(receiver->home, receiver->min_free, &inventory, error);
     inventory.key_is_forced = getenv("SSH_ORIGINAL_COMMAND") != NULL; /* sshd sets it for a forced command */
@@ -276,10 +278,12 @@ static void serve(Receiver *receiver, Error *error)
     error_set(error, ERROR_TRANSIENT, NULL, "the receiver was told to stop");
 }
 
-bool receiver_serve(const char *home, uint64_t min_free, Link *link, Error *error)
+bool receiver_serve(const char *home, MinFree *min_free_of, Link *link, Error *error)
 {
+    const uint64_t min_free = min_free_of(home);
     Receiver receiver = {
         .home = home,
+        .min_free_of = min_free_of,
         .min_free = min_free,
         .link = link,
         .leadership = {.home = home},

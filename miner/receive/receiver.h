@@ -7,5 +7,8 @@ enum {
     RECEIVER_GREETING_TIMEOUT_MS = 30000
 };
 
+/* How much of the home's disk has to stay free. It is asked again and again, as the setting may change. */
+typedef uint64_t MinFree(const char *home);
+
 /* Serves the link until the sender hangs up. The sender is told of any failure. */
-MUST_CHECK bool receiver_serve(const char *home, uint64_t min_free, Link *link, Error *error);
+MUST_CHECK bool receiver_serve(const char *home, MinFree *min_free_of, Link *link, Error *error);

@@ -33,7 +33,8 @@ typedef struct {
 
     Listing listing;
     Error listing_fault;
-    int64_t listed_at; /* 0 to list again */
+    int64_t listed_at;
+    bool archive_has_changed;
     Ledger ledger;
 
     Stream stream;
@@ -66,15 +67,18 @@ MUST_CHECK bool timelines_follow(Agent *agent, Error *error);
 typedef enum {
     SEGMENT_ABSENT,
     SEGMENT_SENT,
-    SEGMENT_UNSETTLED, /* it is being written */
+    SEGMENT_WAITING, /* it is still being written, or hold_for keeps it back */
     SEGMENT_REFUSED,
 } SegmentOutcome;
 
-/* *reason is set for SEGMENT_REFUSED, and may be for SEGMENT_ABSENT. */
-MUST_CHECK bool archived_send(Agent *agent, SegmentId id, SegmentOutcome *outcome, Error *reason, Error *error);
-/* The same, for a log that has to be fetched first. */
-MUST_CHECK bool archived_fetch_and_send(Agent *agent, SegmentId id, SegmentOutcome *outcome, Error *reason,
-                                        Error *error);
+typedef struct {
+    SegmentOutcome outcome;
+    Error reason; /* set for SEGMENT_REFUSED, and maybe for SEGMENT_ABSENT */
+} Attempt;
+
+/* These take a zeroed attempt. The first looks in the folder, and the second fetches the log. */
+MUST_CHECK bool archived_send(Agent *agent, SegmentId id, Attempt *attempt, Error *error);
+MUST_CHECK bool archived_fetch_and_send(Agent *agent, SegmentId id, Attempt *attempt, Error *error);
 /* Compares the newest logs that the receiver has with files that have appeared under their names. */
 MUST_CHECK bool archived_compare(Agent *agent, Error *error);
 

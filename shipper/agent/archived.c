@@ -4,6 +4,7 @@
 #include "shipper/archive/upload.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 enum {
     SETTLE_LOOK_MS = 250,
@@ -18,10 +19,14 @@ static SegmentName name_of(const Agent *agent, SegmentId id)
     return segment_name(id.timeline, id.start, agent->inventory.segment_size);
 }
 
-static bool send_file(Agent *agent, SegmentId id, const char *path, Error *refusal, Error *error)
+static bool send_file(Agent *agent, SegmentId id, const char *path, Attempt *attempt, Error *error)
 {
     const SegmentName name = name_of(agent, id);
     const uint32_t streamed = inventory_held(&agent->inventory, id);
+    Error *refusal = &attempt->reason;
+    attempt->outcome = SEGMENT_WAITING;
+    if (!hold_allows(&agent->hold, agent->link, id.start + agent->inventory.segment_size))
+        return true;
     agent->has_sent = true;
     log_progress("shipping %s", name.text);
     if (!upload_segment(agent->link, path, name.text, streamed, refusal, error))
@@ -29,20 +34,18 @@ static bool send_file(Agent *agent, SegmentId id, const char *path, Error *refus
     /* The fault may lie in the streamed part. */
     if (refusal->kind != 0 && streamed > 0 && !upload_segment(agent->link, path, name.text, 0, refusal, error))
         return false;
+    attempt->outcome = refusal->kind == 0 ? SEGMENT_SENT : SEGMENT_REFUSED;
     agent->segments_sent += refusal->kind == 0;
     return true;
 }
 
-static SegmentOutcome outcome_of(Agent *agent, const LedgerEntry *entry, Error *reason)
+/* A fault in a file that has only just changed may be no more than a copy under way. */
+static Attempt judge_fault(Agent *agent, const LedgerEntry *entry)
 {
-    if (!entry->fault)
-        return SEGMENT_SENT;
-    if (ledger_is_settled(entry)) {
-        *reason = *entry->fault;
-        return SEGMENT_REFUSED;
-    }
+    if (ledger_is_settled(entry))
+        return (Attempt){SEGMENT_REFUSED, *entry->fault};
     pass_again(agent, SETTLE_LOOK_MS);
-    return SEGMENT_UNSETTLED;
+    return (Attempt){.outcome = SEGMENT_WAITING};
 }
 
 static bool examine(Agent *agent, SegmentId id, Path *path, LedgerEntry **entry)
@@ -54,63 +57,64 @@ static bool examine(Agent *agent, SegmentId id, Path *path, LedgerEntry **entry)
     return ledger_examine(*entry, path->text);
 }
 
-bool archived_send(Agent *agent, SegmentId id, SegmentOutcome *outcome, Error *reason, Error *error)
+bool archived_send(Agent *agent, SegmentId id, Attempt *attempt, Error *error)
 {
     Path path;
     LedgerEntry *entry = NULL;
-    *outcome = SEGMENT_ABSENT;
     if (!examine(agent, id, &path, &entry))
         return true;
     if (entry->sends >= PROMPT_SENDS && clock_ms() - entry->sent_at < RESEND_PAUSE_MS) {
-        *outcome = SEGMENT_REFUSED;
-        error_set(reason, ERROR_CORRUPT, "Put a good copy of the log, and of those next to it, in the archive.",
+        attempt->outcome = SEGMENT_REFUSED;
+        error_set(&attempt->reason, ERROR_CORRUPT, "Put a good copy of it, and of the logs next to it, in the archive.",
                   "log \"%s\" is damaged: the mining host keeps setting it aside", name_of(agent, id).text);
         return true;
     }
     if (!entry->fault) {
-        Error refusal = {0};
-        if (!send_file(agent, id, path.text, &refusal, error))
+        if (!send_file(agent, id, path.text, attempt, error))
             return false;
-        if (error_is_retryable(&refusal)) {
-            *outcome = SEGMENT_REFUSED;
-            *reason = refusal;
+        if (attempt->outcome == SEGMENT_WAITING || error_is_retryable(&attempt->reason))
             return true;
-        }
-        ledger_keep(&entry->fault, &refusal);
+        ledger_keep(&entry->fault, &attempt->reason);
         entry->judged = true;
-        entry->sends += refusal.kind == 0;
+        entry->sends += attempt->outcome == SEGMENT_SENT;
         entry->sent_at = clock_ms();
     }
-    *outcome = outcome_of(agent, entry, reason);
+    if (entry->fault)
+        *attempt = judge_fault(agent, entry);
     return true;
 }
 
-bool archived_fetch_and_send(Agent *agent, SegmentId id, SegmentOutcome *outcome, Error *reason, Error *error)
+static bool fetch_and_send(Agent *agent, SegmentId id, bool from_server, Attempt *attempt, Error *error)
+{
+    Path path;
+    if (!fetch_log(agent, name_of(agent, id).text, from_server, &path, &attempt->reason)) {
+        attempt->outcome = attempt->reason.system_code == ENOENT ? SEGMENT_ABSENT : SEGMENT_REFUSED;
+        return true;
+    }
+    attempt->reason = (Error){0};
+    const bool linked = send_file(agent, id, path.text, attempt, error);
+    unlink(path.text);
+    return linked;
+}
+
+bool archived_fetch_and_send(Agent *agent, SegmentId id, Attempt *attempt, Error *error)
 {
     /* A primary that died did not archive its last logs, and its successor archives only its own. */
     const bool from_server = !agent->settings->live && id.timeline < agent->server.timeline;
-    *outcome = SEGMENT_ABSENT;
     if (!agent->settings->restore_command && !from_server)
         return true;
     LedgerEntry *entry = ledger_entry(&agent->ledger, id);
-    if (entry->fetched_at == 0 || clock_ms() - entry->fetched_at >= agent->settings->rescan_ms) {
-        Path path;
-        Error fault = {0};
-        Error ignored = {0};
-        const bool fetched = fetch_log(agent, name_of(agent, id).text, from_server, &path, &fault);
-        if (fetched && !send_file(agent, id, path.text, &fault, error))
-            return false;
-        ledger_keep(&entry->fetch_fault, &fault);
-        entry->fetched_at = clock_ms();
-        if (file_remove(path.text, &ignored) && fetched && fault.kind == 0) {
-            *outcome = SEGMENT_SENT;
-            return true;
-        }
+    /* What the archiver has reported since the last try would make a gap of a log that has come meanwhile. */
+    const bool outdated = !agent->settings->live && entry->fetched_at < agent->probed_at;
+    if (entry->fetch_fault && !outdated && clock_ms() - entry->fetched_at < agent->settings->rescan_ms) {
+        attempt->reason = *entry->fetch_fault;
+        attempt->outcome = attempt->reason.system_code == ENOENT ? SEGMENT_ABSENT : SEGMENT_REFUSED;
+        return true;
     }
-    if (entry->fetch_fault) {
-        *reason = *entry->fetch_fault;
-        *outcome = reason->system_code == ENOENT ? SEGMENT_ABSENT : SEGMENT_REFUSED;
-    }
+    if (!fetch_and_send(agent, id, from_server, attempt, error))
+        return false;
+    ledger_keep(&entry->fetch_fault, &attempt->reason);
+    entry->fetched_at = clock_ms();
     return true;
 }
 
@@ -144,15 +148,14 @@ bool archived_compare(Agent *agent, Error *error)
         const SegmentId id = {history_file_timeline(&inventory->newest, start, inventory->segment_size), start};
         Path path;
         LedgerEntry *entry = NULL;
-        Error reason = {0};
         if (inventory_held(inventory, id) < size || !examine(agent, id, &path, &entry) ||
             entry->changed <= agent->memo.compared_through)
             continue;
         if ((!entry->judged || (entry->fault && entry->fault->kind != ERROR_FAILED)) &&
             !compare_one(agent, entry, path.text, error))
             return false;
-        if (outcome_of(agent, entry, &reason) == SEGMENT_REFUSED)
-            problems_add(&agent->problems, &reason);
+        if (entry->fault && judge_fault(agent, entry).outcome == SEGMENT_REFUSED)
+            problems_add(&agent->problems, entry->fault);
         all_agree &= !entry->fault;
         through = entry->changed > through ? entry->changed : through;
     }

@@ -28,7 +28,8 @@ bool fetch_log(Agent *agent, const char *name, bool from_server, Path *path, Err
     const Settings *settings = agent->settings;
     Error ignored = {0};
     *path = path_format("%s/fetched", path_absolute(settings->state_dir).text);
-    *error = (Error){.system_code = ENOENT};
+    error_set(error, ERROR_TRANSIENT, NULL, "the source no longer has it");
+    error->system_code = ENOENT;
     return (settings->restore_command &&
             restore_command_run(settings->restore_command, name, path->text, while_restoring, agent, error)) ||
            (from_server && copy_from_server(agent, name, path->text, &ignored));

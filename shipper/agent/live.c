@@ -8,6 +8,7 @@ enum {
     NEGLECT_MS = 1000,
     BEHIND_MS = 3000,
     RETRY_MS = 1000,
+    RECONNECT_MS = 100,
 };
 
 bool live_is_running(const Agent *agent)
@@ -47,6 +48,7 @@ bool live_start(Agent *agent, SegmentId id)
     /* A stream further on gives way, to fill this hole first. */
     if (live_is_running(agent) || !agent->stream.server.connection) {
         live_stop(agent);
+        pass_again(agent, RECONNECT_MS);
         return true;
     }
     const uint32_t held = inventory_held(&agent->inventory, id);

@@ -36,50 +36,47 @@ static Scn beyond_gap(Agent *agent, SegmentId id)
     return passed ? last.start : 0;
 }
 
-static bool may_send_whole(Agent *agent, SegmentId id)
+static bool is_unusable(const Attempt *attempt)
 {
-    const Scn end = id.start + agent->inventory.segment_size;
-    /* A log that the server has not finished is in no archive, and waits for no standby. */
-    if (agent->hold.limit < end && agent->server.primary && agent->server.end < end && agent->listing.count == 0)
-        return false;
-    return hold_allows(&agent->hold, agent->link, end);
+    return attempt->outcome == SEGMENT_ABSENT || attempt->outcome == SEGMENT_REFUSED;
 }
 
-/* Tries the folder, the server and restore_command. *next is where to go on, or 0 to end the pass. */
+/* Returns where to go on past a log that cannot be had, or 0 if nothing lies beyond it. */
+static Scn note_lack(Agent *agent, SegmentId id, const Attempt *in_folder, const Attempt *fetched)
+{
+    const Attempt *worst = in_folder->outcome == SEGMENT_REFUSED ? in_folder : fetched;
+    const Scn next = beyond_gap(agent, id);
+    if (worst->outcome == SEGMENT_REFUSED) {
+        problems_add(&agent->problems, &worst->reason);
+        return error_is_retryable(&worst->reason) ? 0 : next;
+    }
+    if (next != 0) {
+        Error missing;
+        problem_missing_log(segment_name(id.timeline, id.start, agent->inventory.segment_size).text,
+                            fetched->reason.kind != 0 ? &fetched->reason : NULL, &missing);
+        problems_add(&agent->problems, &missing);
+    }
+    return next;
+}
+
+/* Tries the folder, the server and restore_command. The last two change places once the server has said that it has
+ * recycled a log, or each would cost it a connection and an error. *next is where to go on, or 0 to end the pass. */
 static bool supply(Agent *agent, SegmentId id, Scn *next, Error *error)
 {
-    const bool allowed = may_send_whole(agent, id);
-    SegmentOutcome outcome = SEGMENT_ABSENT;
-    SegmentOutcome fetched = SEGMENT_ABSENT;
-    Error reason = {0};
-    Error fetch_reason = {0};
-    *next = id.start + agent->inventory.segment_size;
-    if (allowed && !archived_send(agent, id, &outcome, &reason, error))
+    Attempt in_folder = {0};
+    Attempt fetched = {0};
+    *next = 0;
+    if (!archived_send(agent, id, &in_folder, error))
         return false;
-    if (outcome == SEGMENT_SENT)
+    if (in_folder.outcome != SEGMENT_SENT && !agent->fetching && live_start(agent, id))
         return true;
-    const bool streaming = !agent->fetching && live_start(agent, id);
-    if (allowed && !streaming && outcome != SEGMENT_UNSETTLED &&
-        !archived_fetch_and_send(agent, id, &fetched, &fetch_reason, error))
+    if (is_unusable(&in_folder) && !archived_fetch_and_send(agent, id, &fetched, error))
         return false;
-    if (fetched == SEGMENT_SENT)
-        return true;
-    if (streaming || (agent->fetching && live_start(agent, id)) || !allowed || outcome == SEGMENT_UNSETTLED) {
-        *next = 0;
-        return true;
-    }
-    if (outcome == SEGMENT_REFUSED || fetched == SEGMENT_REFUSED) {
-        problems_add(&agent->problems, outcome == SEGMENT_REFUSED ? &reason : &fetch_reason);
-        const bool passing = error_is_retryable(outcome == SEGMENT_REFUSED ? &reason : &fetch_reason);
-        *next = passing ? 0 : beyond_gap(agent, id);
-        return true;
-    }
-    *next = beyond_gap(agent, id);
-    if (*next != 0) {
-        problem_missing_log(segment_name(id.timeline, id.start, agent->inventory.segment_size).text,
-                            fetch_reason.kind != 0 ? &fetch_reason : NULL, &reason);
-        problems_add(&agent->problems, &reason);
-    }
+    if (in_folder.outcome == SEGMENT_SENT || fetched.outcome == SEGMENT_SENT)
+        *next = id.start + agent->inventory.segment_size;
+    else if (!(agent->fetching && live_start(agent, id)) && is_unusable(&in_folder) && is_unusable(&fetched) &&
+             !agent->hold.refused)
+        *next = note_lack(agent, id, &in_folder, &fetched);
     return true;
 }
 
@@ -162,8 +159,7 @@ static void report_hold(Agent *agent)
 {
     Hold *hold = &agent->hold;
     hold_rest(hold);
-    const bool behind = hold->blocked_since != 0 && (agent->server.timeline == 0 || hold->limit < agent->server.end);
-    if (!behind)
+    if (!hold->refused && stream_pending(&agent->stream) == 0)
         hold->blocked_since = 0;
     else if (hold_is_stuck(hold))
         problems_add(&agent->problems, &hold->reason);
@@ -175,9 +171,12 @@ bool pass_run(Agent *agent, Error *error)
 {
     agent->problems.count = 0;
     agent->next_pass_ms = -1;
+    agent->hold.refused = false;
     const bool able = can_ship(agent);
     if (live_is_running(agent) && !stream_still_fits(agent))
         live_stop(agent);
+    if (!able || !agent->inventory.leading)
+        agent->stream_fault.kind = 0;
     survey_source(agent, false);
     if (able && agent->next_pass_ms != 0 && !ship(agent, error))
         return false;

@@ -17,8 +17,6 @@ enum {
     SHORTEST_ASK_MS = 20,
     FIRST_RETRY_MS = 100,
     LONGEST_RETRY_MS = 5000,
-    /* Commits that come faster than this share one frame, which spares production most of its wake-ups. */
-    GATHER_MS = 2,
 };
 
 typedef struct {
@@ -32,6 +30,8 @@ typedef struct {
     bool answer_due;
     int64_t asked_at;
     int64_t passed_at;
+    int64_t streamed_at;
+    bool link_is_ready;
 } Run;
 
 static bool is_ending(Run *run)
@@ -108,29 +108,52 @@ static bool take_answer(Run *run, const Frame *frame, Error *error)
     return true;
 }
 
+/* How long to leave the stream alone: -1 for until it has more. Commits in quick succession are left to gather and
+ * share one frame, since it is wake-ups that cost production most. */
+static int64_t stream_pause(Run *run, bool just_sent, int64_t now)
+{
+    const Agent *agent = &run->agent;
+    const int64_t delay = agent->settings->live_delay_ms;
+    const bool in_quick_succession = delay > 0 && now - run->streamed_at <= 2 * delay;
+    if (just_sent)
+        run->streamed_at = now;
+    if (stream_pending(&agent->stream) > 0)
+        return agent->hold.due_at > now ? agent->hold.due_at - now : 0;
+    if (agent->stream.has_more)
+        return 0;
+    return just_sent && in_quick_succession ? delay : -1;
+}
+
 static void await_work(Run *run, bool just_sent)
 {
     Agent *agent = &run->agent;
     const char *folder = agent->settings->archive_dir;
-    const bool blocked = stream_pending(&agent->stream) > 0;
-    const bool behind = agent->stream.position < agent->stream.server_end;
-    const bool gathering = just_sent && !behind;
+    const int64_t now = clock_ms();
+    const int64_t pause = agent->stream.copying ? stream_pause(run, just_sent, now) : -1;
     struct pollfd waits[] = {
-        {.fd = blocked || gathering ? -1 : stream_descriptor(&agent->stream), .events = POLLIN},
+        {.fd = pause < 0 ? stream_descriptor(&agent->stream) : -1, .events = POLLIN},
         {.fd = folder && !agent->once ? archive_events_descriptor(&run->events, folder) : -1, .events = POLLIN},
     };
-    const int64_t now = clock_ms();
     int64_t timeout = run->answer_due ? BUSY_ASK_MS : ask_due_at(run) - now;
-    const int64_t sooner = blocked ? agent->hold.due_at - now : gathering ? GATHER_MS : just_sent ? 0 : timeout;
-    if (agent->stream.copying && sooner < timeout)
-        timeout = sooner;
-    link_wait(agent->link, waits, LENGTH_OF(waits), timeout);
+    if (pause >= 0 && pause < timeout)
+        timeout = pause;
+    run->link_is_ready = link_wait(agent->link, waits, LENGTH_OF(waits), timeout);
     if (waits[1].revents == 0)
         return;
     archive_events_drain(&run->events);
-    agent->listed_at = 0;
+    agent->archive_has_changed = true;
     if (!agent->stream.copying || agent->problems.count > 0)
         pass_again(agent, 0);
+}
+
+/* A send can take in what the other end has said, so the socket alone does not tell. But whatever matters is there when
+ * an answer is due, which spares each commit the system calls. */
+static bool hear(Run *run, Frame *frame, Error *error)
+{
+    *frame = (Frame){0};
+    if (!run->link_is_ready && !run->answer_due)
+        return true;
+    return link_poll(run->agent.link, frame, error) && (frame->kind != 0 || link_check_alive(run->agent.link, error));
 }
 
 static bool turn(Run *run, Error *error)
@@ -139,13 +162,10 @@ static bool turn(Run *run, Error *error)
     const Scn position = agent->stream.position;
     Frame frame;
     if (!live_pump(agent, error) || !link_keep_alive(agent->link, error) ||
-        (!run->answer_due && clock_ms() >= ask_due_at(run) && !ask(run, error)) ||
-        !link_poll(agent->link, &frame, error))
+        (!run->answer_due && clock_ms() >= ask_due_at(run) && !ask(run, error)) || !hear(run, &frame, error))
         return false;
     if (frame.kind != 0)
         return take_answer(run, &frame, error);
-    if (!link_check_alive(agent->link, error))
-        return false;
     await_work(run, agent->stream.position != position);
     return true;
 }

@@ -7,6 +7,7 @@ enum {
     /* Without live, each look costs the source a new connection. */
     PROBE_MS = 10000,
     LOOKS_PER_LAG_TARGET = 4,
+    NAMES_LISTED_PER_MS = 5,
 };
 
 static int64_t probe_pause(const Settings *settings)
@@ -76,11 +77,20 @@ void survey_source(Agent *agent, bool now)
     }
 }
 
+/* The next log is looked up by its name. A listing only shows gaps and timelines, so a huge folder gets fewer. */
+static bool listing_is_due(const Agent *agent)
+{
+    const int64_t age = clock_ms() - agent->listed_at;
+    return agent->listed_at == 0 || (age >= (int64_t)(agent->listing.name_count / NAMES_LISTED_PER_MS) &&
+                                     (agent->archive_has_changed || age >= agent->settings->rescan_ms));
+}
+
 void survey_archive(Agent *agent)
 {
     const Settings *settings = agent->settings;
-    if (!settings->archive_dir || (agent->listed_at != 0 && clock_ms() - agent->listed_at < settings->rescan_ms))
+    if (!settings->archive_dir || !listing_is_due(agent))
         return;
+    agent->archive_has_changed = false;
     Error fault = {0};
     const bool listed = listing_take(&agent->listing, settings->archive_dir, agent->inventory.segment_size,
                                      agent->inventory.wanted_from, &fault);

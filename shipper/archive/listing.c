@@ -33,6 +33,7 @@ static bool add_name(const char *name, void *context, Error *error)
     Listing *listing = context;
     const LogNameKind kind = log_name_kind(name);
     SegmentId id;
+    listing->name_count++;
     if ((kind == LOG_NAME_SEGMENT || kind == LOG_NAME_HISTORY) && log_name_timeline(name) > listing->newest_timeline)
         listing->newest_timeline = log_name_timeline(name);
     if (kind == LOG_NAME_SEGMENT && segment_name_parse(name, listing->segment_size, &id.timeline, &id.start) &&

@@ -15,6 +15,7 @@ typedef struct {
     SegmentId *segments; /* those that start at or after `from`, in no order */
     size_t count;
     size_t capacity;
+    size_t name_count;        /* of all logs */
     uint32_t newest_timeline; /* that any file names */
 } Listing;
 

@@ -23,7 +23,7 @@ bool retention_ask(Retention *retention, const Settings *settings, Error *error)
         return true;
     link_close(retention->link);
     retention->link = NULL;
-    return error_prefix(error, "cannot tell which logs capture needs");
+    return error_prefix(error, "could not ask the mining host");
 }
 
 void retention_close(Retention *retention)

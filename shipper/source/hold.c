@@ -118,7 +118,8 @@ bool hold_allows(Hold *hold, Link *link, Scn scn)
         hold->blocked_since = 0;
     if (scn > hold->limit && hold->blocked_since == 0)
         hold->blocked_since = clock_ms();
-    return scn <= hold->limit;
+    hold->refused = scn > hold->limit;
+    return !hold->refused;
 }
 
 bool hold_is_stuck(const Hold *hold)

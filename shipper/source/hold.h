@@ -13,6 +13,7 @@ typedef struct {
     int64_t connected_at;
     int64_t due_at;
     int64_t pause_ms;
+    bool refused;          /* set by hold_allows(), for its caller to clear */
     int64_t blocked_since; /* 0 unless something is waiting for the limit to move */
 } Hold;
 

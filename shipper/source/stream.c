@@ -203,7 +203,8 @@ bool stream_read(Stream *stream, size_t room, Error *error)
         return false;
     if (!stream->copying)
         return true;
-    if (received_end(stream) >= stream->server_end && stream_pending(stream) < room)
+    stream->has_more = stream_pending(stream) >= room;
+    if (received_end(stream) >= stream->server_end && !stream->has_more)
         stream->caught_up_at = now;
     if (now - stream->heard_at > SILENCE_MS) {
         stream_hang_up(stream);

@@ -14,7 +14,8 @@ typedef struct {
     uint32_t timeline;
     Scn position; /* of the first pending byte */
     Buffer received;
-    size_t taken; /* of those */
+    size_t taken;  /* of those */
+    bool has_more; /* the last read stopped for want of room, so poll() may not tell of the rest */
     Scn server_end;
     int64_t read_at;
     int64_t caught_up_at;

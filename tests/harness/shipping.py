@@ -1,7 +1,6 @@
 """A home and a shipper for tests of shipping, several of which can share one source and one sshd."""
 
 import itertools
-import json
 import re
 from pathlib import Path
 from typing import Iterable
@@ -86,8 +85,8 @@ class Site:
     def captured_ids(self) -> list[int]:
         """Captures what has arrived, and returns this site's ids in the queue's order."""
         self.home.run("run", "--once")
-        lines = self.home.run("mine", "--database", "app", "--include", f"public.{self.name} on insert").stdout
-        return [int(json.loads(line)["new"]["id"]) for line in lines.splitlines()]
+        lines = self.home.json_lines("mine", "--database", "app", "--include", f"public.{self.name}")
+        return [int(line["new"]["id"]) for line in lines if line["op"] == "insert"]
 
     def assert_all_captured(self) -> None:
         assert self.captured_ids() == list(range(1, self.written + 1))

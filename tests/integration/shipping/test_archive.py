@@ -193,8 +193,9 @@ def test_a_low_disk_leaves_the_logs_in_the_archive(site):
     for command in ("run", "--once"), ("push", site.source.archive / site.source.segments()[-1]), ("build",):
         assert "disk is low" in site.shipper.run(*command, expect=1).stderr
     assert site.held() == [] and "disk is low" in site.problem()
+    site.shipper.start("run").wait_for_log("disk is low")
     site.home.configure("")
-    site.shipper.run("run", "--once")
+    wait_for(lambda: site.source.segments()[-1] in site.held(), "shipping to go on")
     site.assert_all_captured()
 
 

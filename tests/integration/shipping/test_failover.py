@@ -54,7 +54,7 @@ def test_two_promotions_with_files_in_any_order(sandbox, primary):
 
 def test_the_promoted_server_supplies_what_the_dead_one_did_not_archive(sandbox, primary):
     site = Site(primary, Sshd(sandbox))
-    standby = primary.standby("node2")
+    standby = primary.standby("node2", ["wal_keep_size = 100MB"])
     primary.sql("alter system set archive_command = 'false'; select pg_reload_conf()")
     for _ in range(3):
         site.write()

@@ -113,7 +113,7 @@ def test_an_apply_in_a_home_that_gets_no_logs(make_site):
 
 @pytest.mark.slow
 def test_the_receiving_home_follows_a_rewind(sandbox, source):
-    site = Site(source, Sshd(sandbox), live="on", archive_dir=None)
+    site = Site(source, Sshd(sandbox), live="on")
     far, address = new_home(site, "far")
     onward(site.home, address)
     site.write(2)
