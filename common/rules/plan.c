@@ -97,6 +97,30 @@ static bool passes_any(const Subset *subset, Operation operation)
     return subset_verdict(subset, operation, NULL) != VERDICT_NONE;
 }
 
+/* PostgreSQL stores a value out of line only in a row of over 2 kB, which short varchar and numeric columns never make.
+ */
+static bool can_hold_large_values(const Table *table)
+{
+    enum {
+        OID_BPCHAR = 1042,
+        OID_VARCHAR = 1043,
+        OID_NUMERIC = 1700,
+        FIXED_SIZE = 16,
+        CHARACTER_SIZE = 4,
+        INLINE_ROW_SIZE = 1900
+    };
+    int64_t size = 0;
+    for (const Column *column = table->columns; column < table->columns + table->column_count; column++) {
+        const bool is_text = column->type_oid == OID_BPCHAR || column->type_oid == OID_VARCHAR;
+        if (column->toastable && (column->typmod < 0 || !(is_text || column->type_oid == OID_NUMERIC)))
+            return true;
+        size += FIXED_SIZE;
+        if (column->toastable)
+            size += is_text ? (int64_t)column->typmod * CHARACTER_SIZE : column->typmod >> 16;
+    }
+    return size > INLINE_ROW_SIZE;
+}
+
 static bool check_condition_identity(const TablePlan *plan, Error *error)
 {
     const Table *table = plan->source;
@@ -107,7 +131,8 @@ static bool check_condition_identity(const TablePlan *plan, Error *error)
                              "%s: the condition needs column \"%s\", which is not in the replica identity of \"%s.%s\"",
                              rule->location, table->columns[i].name, table->schema, table->name);
 
-    for (size_t i = 0; is_judged(plan->subset, OPERATION_UPDATE) && i < plan->target->column_count; i++) {
+    const bool may_lack_values = is_judged(plan->subset, OPERATION_UPDATE) && can_hold_large_values(table);
+    for (size_t i = 0; may_lack_values && i < plan->target->column_count; i++) {
         if (plan->columns[i].origin != ORIGIN_COLUMN)
             continue;
         const Column *column = &table->columns[plan->columns[i].source_index];

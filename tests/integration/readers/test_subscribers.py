@@ -108,6 +108,19 @@ def test_rules_are_held_against_the_dictionary(pipeline, subscribe):
     assert '"public.ordres" matches no table' in create("public.ordres", 0)
 
 
+def test_a_condition_on_the_key_needs_full_identity_only_for_large_values(pipeline, subscribe):
+    pipeline.source.sql("""create table narrow(id int primary key, name varchar(40), total numeric(12, 2));
+                           create table wide(id int primary key, name varchar(4000))""")
+    pipeline.catch_up()
+    refused = pipeline.home.run("subscriber", "create", "wide", "--include", "public.wide where id > 5", expect=2)
+    assert "could lack a large value" in refused.stderr
+    reader = subscribe("--include", "public.narrow where id > 5")
+    pipeline.source.sql("""insert into narrow values (1, 'a'); update narrow set id = 6; update narrow set name = 'b';
+                           update narrow set id = 2""")
+    pipeline.catch_up()
+    assert [line["op"] for line in reader.poll()] == ["insert", "update", "delete"]
+
+
 def test_an_enum_is_ordered_by_its_labels_of_the_time(pipeline, subscribe):
     pipeline.source.sql("create type size as enum ('small', 'large'); create table box(id int, size size)")
     pipeline.catch_up()
