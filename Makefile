@@ -46,7 +46,8 @@ $(BUILD)/placer-ship: $(call objects_in,shipper) $(BUILD)/libcommon.a
 	@echo "  link $@"
 	@$(LINK) $^ $(SHIP_LIBRARIES) -o $@
 
-# Files that appliance/embed.h builds in.
+# Files that common/base/embed.h builds in.
+$(BUILD)/objects/shipper/ddl_trigger/ddl_trigger.o: $(wildcard shipper/ddl_trigger/*.sql)
 $(BUILD)/objects/appliance/setup/template.o: appliance/setup/placer.conf
 $(BUILD)/objects/appliance/setup/script.o: $(wildcard appliance/setup/*.sh)
 $(BUILD)/objects/appliance/monitor/server.o: $(wildcard appliance/monitor/page/*)

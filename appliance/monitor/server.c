@@ -1,10 +1,10 @@
 #include "appliance/monitor/server.h"
 
-#include "appliance/embed.h"
 #include "appliance/monitor/address.h"
 #include "appliance/monitor/metrics.h"
 #include "appliance/status/display.h"
 #include "appliance/status/problems.h"
+#include "common/base/embed.h"
 #include "common/json/print.h"
 
 #include <microhttpd.h>

@@ -1,6 +1,6 @@
 #include "appliance/setup/script.h"
 
-#include "appliance/embed.h"
+#include "common/base/embed.h"
 #include "common/io/file.h"
 
 #include <signal.h>

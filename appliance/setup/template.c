@@ -1,6 +1,6 @@
 #include "appliance/setup/template.h"
 
-#include "appliance/embed.h"
+#include "common/base/embed.h"
 #include "common/home/home.h"
 #include "common/io/folder.h"
 

@@ -33,11 +33,23 @@ static const char *alter_column(Carrier *carrier, const Change *table, const jso
                        tree_text_or_empty(column, "name"), action);
 }
 
-void column_add_type(Buffer *sql, const json_t *column)
+const char *collate_clause(Migration *migration, const Change *change, const json_t *column)
 {
-    buffer_add_text(sql, tree_text_or_empty(column, "type"));
-    if (tree_text(column, "collation"))
-        sql_format(sql, " COLLATE %s", tree_text(column, "collation"));
+    Carrier *carrier = migration->carrier;
+    const char *collation = tree_text(column, "collation");
+    if (!collation)
+        return "";
+    if (carrier_value(carrier, "SELECT to_regcollation($1)", PG_PARAMETERS(collation)))
+        return carrier_sql(carrier, " COLLATE %s", collation);
+    note_add(carrier, column_subject(carrier, change, column, "collation"),
+             carrier_sql(carrier, "the target has no collation %s", collation), NULL);
+    return "";
+}
+
+const char *column_type(Migration *migration, const Change *change, const json_t *column)
+{
+    return carrier_sql(migration->carrier, "%s%s", tree_text_or_empty(column, "type"),
+                       collate_clause(migration, change, column));
 }
 
 bool column_is_retyped(const json_t *before, const json_t *after)
@@ -59,8 +71,7 @@ static const char *generating_expression(Migration *migration, const Change *tab
 void column_add_definition(Migration *migration, const Change *table, const json_t *column, bool may_generate,
                            Buffer *sql)
 {
-    sql_format(sql, "%I ", tree_text_or_empty(column, "name"));
-    column_add_type(sql, column);
+    sql_format(sql, "%I %s", tree_text_or_empty(column, "name"), column_type(migration, table, column));
     const char *generated = tree_text(column, "generated");
     const char *expression = generated && may_generate ? generating_expression(migration, table, column) : NULL;
     const bool is_virtual = expression && generated[0] == 'v' &&
@@ -94,7 +105,7 @@ static bool follows_parent(Carrier *carrier, const Change *table, const json_t *
 
 static void drop_column(Migration *migration, const Change *change, const json_t *column)
 {
-    static const char *const ASPECTS[] = {"default", "expression", "NOT NULL"};
+    static const char *const ASPECTS[] = {"default", "expression", "collation", "NOT NULL"};
     Carrier *carrier = migration->carrier;
     const char *name = tree_text_or_empty(column, "name");
     const char *target = change_target_name(carrier, change);
@@ -183,8 +194,8 @@ static bool retype_column(Migration *migration, const Change *table, const json_
         carrier_value(carrier, "SELECT 1 FROM pg_attribute WHERE (attrelid, attname) = ($1, $2) AND attgenerated <> ''",
                       PG_PARAMETERS(table->target, name));
     Buffer action = {0};
-    buffer_add_text(&action, "TYPE ");
-    column_add_type(&action, column);
+    note_clear(carrier, column_subject(carrier, table, column, "collation"));
+    sql_format(&action, "TYPE %s", column_type(migration, table, column));
     if (!is_generated && has_rows(carrier, table))
         sql_format(&action, " USING %I::%s", name, tree_text_or_empty(column, "type"));
     else if (!is_generated)

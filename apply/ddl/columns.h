@@ -3,8 +3,10 @@
 
 #include "apply/ddl/migration.h"
 
-/* The type, with its collation. */
-void column_add_type(Buffer *sql, const json_t *column);
+/* The COLLATE clause of a column or a domain. A collation that the target lacks is noted, and left out. */
+const char *collate_clause(Migration *migration, const Change *change, const json_t *column);
+/* The type, with that clause. */
+const char *column_type(Migration *migration, const Change *change, const json_t *column);
 /* As CREATE TABLE takes it, without a default. A column that cannot be generated here is plain, and gets its values. */
 void column_add_definition(Migration *migration, const Change *table, const json_t *column, bool may_generate,
                            Buffer *sql);

@@ -179,6 +179,15 @@ static void create_or_alter(Migration *migration, const Change *change)
         alter(migration, change);
 }
 
+void domain_checks_try(Migration *migration)
+{
+    for (Change *change = NULL; (change = migration_next(migration, KIND_CONSTRAINT, change));) {
+        if (change_is_creation(change) && json_object_get(change->after, "domain") && tree_text(change->after, "sql") &&
+            !exists(migration->carrier, change))
+            carrier_try(migration->carrier, create_statement(migration, change));
+    }
+}
+
 /* A parent's index adopts its partitions', which so keep the source's names. A parent's check makes its children's. */
 void indexes_carry(Migration *migration)
 {

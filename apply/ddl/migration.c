@@ -185,18 +185,25 @@ static bool needs_shaping(const Change *change)
            !change->is_done;
 }
 
+/* Returns how many are left. */
+static size_t shape_round(Migration *migration, Kind kind)
+{
+    size_t left = 0;
+    for (Change *change = NULL; (change = migration_next(migration, kind, change));) {
+        change->is_done |= needs_shaping(change) && try_to_shape(migration, change);
+        left += needs_shaping(change);
+    }
+    return left;
+}
+
 /* Types and tables can be made of each other in any order, so what is refused is tried again after the others. */
 static void shape_types_and_tables(Migration *migration)
 {
     for (size_t left = SIZE_MAX, earlier = 0; left > 0 && left != earlier;) {
         earlier = left;
-        left = 0;
-        for (Kind kind = KIND_TYPE; kind <= KIND_TABLE; kind++) {
-            for (Change *change = NULL; (change = migration_next(migration, kind, change));) {
-                change->is_done |= needs_shaping(change) && try_to_shape(migration, change);
-                left += needs_shaping(change);
-            }
-        }
+        left = shape_round(migration, KIND_TYPE);
+        domain_checks_try(migration);
+        left += shape_round(migration, KIND_TABLE);
     }
     for (Change *change = migration->changes; change < migration->changes + migration->count; change++) {
         if (!needs_shaping(change) || try_to_shape(migration, change))
@@ -244,9 +251,9 @@ void migration_run(Carrier *carrier, Backlog *backlog, const Entry *entry)
     tables_attach(&migration);
     foreign_keys_carry(&migration);
     tables_carry_settings(&migration);
-    drops_finish(&migration);
     expect_texts(&migration);
     texts_carry(&migration);
+    drops_finish(&migration);
     if (backlog->emptied.count == 0)
         backlog_run(backlog, carrier);
 

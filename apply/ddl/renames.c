@@ -36,11 +36,20 @@ static bool moves(const Migration *migration, const Change *change)
     return change_touches(change, "schema");
 }
 
+static bool is_name_reused(const Migration *migration, const Change *dropped)
+{
+    for (const Change *other = migration->changes; other < migration->changes + migration->count; other++) {
+        if (other->after && other->kind != KIND_TEXT && !trees_differ(dropped->before, other->after, "name"))
+            return true;
+    }
+    return false;
+}
+
 /* What is refused here the target lacks, or its parent's rename takes along; a table is met again in settle(). */
 static void set_aside(Migration *migration, Change *change)
 {
     Carrier *carrier = migration->carrier;
-    const bool gives_way = change_is_drop(change) && !change->is_done;
+    const bool gives_way = change_is_drop(change) && !change->is_done && is_name_reused(migration, change);
     if (!change->before || !change->target || change->kind == KIND_EXTENSION ||
         !(gives_way || (change->after && (change_touches(change, "name") || moves(migration, change)))))
         return;
@@ -73,26 +82,26 @@ static void settle(Migration *migration, const Change *change)
     carrier_try(carrier, rename_statement(carrier, change, aside, tree_text_or_empty(change->before, "name")));
 }
 
-static void rename_column(Migration *migration, const Change *change, const json_t *column, const char *from,
-                          const char *to)
+/* Not if its parent's rename takes it along; nor if an operator, or another source of this target, was there first. */
+static bool needs_renaming(Carrier *carrier, const Change *change, const json_t *column, const char *from,
+                           const char *to)
 {
-    Carrier *carrier = migration->carrier;
-    const bool is_table = change->kind == KIND_TABLE;
-    const char *sql = carrier_sql(carrier, "ALTER %s %s RENAME %s %I TO %I", change_keyword(change),
-                                  change_target_name(carrier, change), is_table ? "COLUMN" : "ATTRIBUTE", from, to);
-    /* An inherited column is refused if the target's table has the parent too, whose rename then does the work. */
-    if (!carrier_try(carrier, sql) && !tree_bool(column, "inherited"))
-        carrier_give_up(carrier, change_subject(carrier, change).label);
+    if (change->kind != KIND_TABLE)
+        return true;
+    const char *query =
+        tree_bool(column, "inherited")
+            ? "SELECT 1 FROM pg_attribute WHERE attrelid = $1 AND attname = $2 AND attname <> $3 AND attinhcount = 0"
+            : "SELECT 1 FROM pg_attribute WHERE attrelid = $1 AND attname IN ($2, $3) HAVING every(attname = $3) IS "
+              "NOT TRUE";
+    return carrier_value(carrier, query, PG_PARAMETERS(change->target, from, to));
 }
 
-/* Another source of the same target, or an operator, may have been there first. */
-static bool is_renamed_already(Carrier *carrier, const Change *change, const char *from, const char *to)
+static void rename_column(Carrier *carrier, const Change *change, const char *from, const char *to)
 {
-    return change->kind == KIND_TABLE &&
-           carrier_value(
-               carrier,
-               "SELECT 1 FROM pg_attribute WHERE attrelid = $1 AND attname IN ($2, $3) HAVING every(attname = $3)",
-               PG_PARAMETERS(change->target, from, to));
+    if (!carrier_try(carrier, carrier_sql(carrier, "ALTER %s %s RENAME %s %I TO %I", change_keyword(change),
+                                          change_target_name(carrier, change),
+                                          change->kind == KIND_TABLE ? "COLUMN" : "ATTRIBUTE", from, to)))
+        carrier_give_up(carrier, change_subject(carrier, change).label);
 }
 
 static void rename_columns(Migration *migration, const Change *change, bool to_final_names)
@@ -108,8 +117,8 @@ static void rename_columns(Migration *migration, const Change *change, bool to_f
         /* By its place among all changes too, or a child's own column could meet its parent's on the way. */
         const char *aside = temporary_name(carrier, (int64_t)change->position << 16 | tree_int(column, "number"));
         const char *from = to_final_names ? aside : tree_text_or_empty(earlier, "name");
-        if (!is_renamed_already(carrier, change, from, name))
-            rename_column(migration, change, earlier, from, to_final_names ? name : aside);
+        if (needs_renaming(carrier, change, earlier, from, name))
+            rename_column(carrier, change, from, to_final_names ? name : aside);
     }
 }
 

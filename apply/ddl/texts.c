@@ -103,7 +103,8 @@ static void run_text(Migration *migration, const json_t *text, Subject subject)
 {
     Carrier *carrier = migration->carrier;
     provide_roles(carrier, text);
-    migration_provide_schema(migration, text);
+    if (!*subject.part && tree_text(text, "role"))
+        migration_provide_schema(migration, text);
     const char *sql = carrier_sql(carrier, "%s%s", revocation(carrier, text), tree_text(text, "sql"));
     const Ownership owner = {
         .role = tree_text_or_empty(text, "role"),

@@ -51,14 +51,14 @@ static void add_enum(Buffer *sql, const json_t *type)
     buffer_add_char(sql, ')');
 }
 
-static void add_composite(Buffer *sql, const json_t *type)
+static void add_composite(Migration *migration, const Change *change, Buffer *sql)
 {
     buffer_add_char(sql, '(');
     size_t index;
     const json_t *column;
-    json_array_foreach(json_object_get(type, "columns"), index, column) {
-        sql_format(sql, "%s%I ", index ? ", " : "", tree_text_or_empty(column, "name"));
-        column_add_type(sql, column);
+    json_array_foreach(json_object_get(change->after, "columns"), index, column) {
+        sql_format(sql, "%s%I %s", index ? ", " : "", tree_text_or_empty(column, "name"),
+                   column_type(migration, change, column));
     }
     buffer_add_char(sql, ')');
 }
@@ -89,13 +89,12 @@ static bool create_type(Migration *migration, const Change *change)
     if (tree_kind_is(type, 'e')) {
         add_enum(&sql, type);
     } else if (tree_kind_is(type, 'c')) {
-        add_composite(&sql, type);
+        add_composite(migration, change, &sql);
     } else if (tree_kind_is(type, 'r')) {
         add_range(carrier, &sql, type);
     } else {
-        add_option(&sql, "%s", type, "base_type");
-        add_option(&sql, " COLLATE %s", type, "collation");
-        buffer_add_text(&sql, tree_bool(type, "not_null") ? " NOT NULL" : "");
+        sql_format(&sql, "%s%s%s", tree_text_or_empty(type, "base_type"), collate_clause(migration, change, type),
+                   tree_bool(type, "not_null") ? " NOT NULL" : "");
     }
     migration_provide_schema(migration, type);
     return migration_try_create(migration, change, carrier_keep(carrier, &sql));
@@ -136,19 +135,20 @@ static bool add_labels(Carrier *carrier, const Change *change)
     return true;
 }
 
-static bool alter_attributes(Carrier *carrier, const Change *change)
+static bool alter_attributes(Migration *migration, const Change *change)
 {
+    Carrier *carrier = migration->carrier;
     size_t index;
     const json_t *column;
     json_array_foreach(json_object_get(change->after, "columns"), index, column) {
         const json_t *earlier = tree_find(change->before, "columns", "number", tree_int(column, "number"));
         if (earlier && !column_is_retyped(earlier, column))
             continue;
-        Buffer sql = {0};
-        sql_format(&sql, earlier ? "ALTER TYPE %s ALTER ATTRIBUTE %I TYPE " : "ALTER TYPE %s ADD ATTRIBUTE %I ",
-                   carrier_name(carrier, change->after), tree_text_or_empty(column, "name"));
-        column_add_type(&sql, column);
-        if (!carrier_try_create(carrier, carrier_keep(carrier, &sql)))
+        const char *sql = carrier_sql(
+            carrier, earlier ? "ALTER TYPE %s ALTER ATTRIBUTE %I TYPE %s" : "ALTER TYPE %s ADD ATTRIBUTE %I %s",
+            carrier_name(carrier, change->after), tree_text_or_empty(column, "name"),
+            column_type(migration, change, column));
+        if (!carrier_try_create(carrier, sql))
             return false;
     }
     return true;
@@ -169,5 +169,5 @@ bool type_shape(Migration *migration, Change *change)
         return carrier_try(carrier, carrier_sql(carrier, "ALTER DOMAIN %s %s NOT NULL", carrier_name(carrier, type),
                                                 tree_bool(type, "not_null") ? "SET" : "DROP"));
     return rename_labels(carrier, change, false) && rename_labels(carrier, change, true) &&
-           add_labels(carrier, change) && alter_attributes(carrier, change);
+           add_labels(carrier, change) && alter_attributes(migration, change);
 }

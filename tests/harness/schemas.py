@@ -1,0 +1,24 @@
+"""Comparing the schemas of two servers."""
+
+import re
+
+from .cluster import Cluster
+
+
+def schema_statements(server: Cluster, dumper: Cluster | None = None, database: str = "app") -> set[str]:
+    """What pg_dump --schema-only gives, without placer's own objects."""
+    dump = (dumper or server).run("pg_dump", "--schema-only", "--exclude-schema=placer", "-d",
+                                  server.conninfo_for(database)).stdout
+    text = "".join(f"{line}\n" for line in dump.splitlines() if not re.match(r"--|\\|$", line))
+    return {statement for statement in text.split(";\n") if "EVENT TRIGGER placer_" not in statement}
+
+
+def assert_same_schema(source: Cluster, target: Cluster) -> None:
+    wanted, found = schema_statements(source), schema_statements(target)
+    assert wanted == found, "\n".join(["only on the source:", *sorted(wanted - found)[:8],
+                                       "only on the target:", *sorted(found - wanted)[:8]])
+
+
+def not_carried(target: Cluster) -> dict[str, str]:
+    """The reason for each object."""
+    return dict(target.rows("select object, reason from placer.not_carried"))

@@ -1,0 +1,46 @@
+create table sale (id bigserial, day date not null, region text not null, total int check (total >= 0),
+                   primary key (id, day, region)) partition by range (day);
+create index on sale (region);
+create table sale_2024 partition of sale for values from ('2024-01-01') to ('2025-01-01');
+create table sale_2025 partition of sale for values from ('2025-01-01') to ('2026-01-01') partition by list (region);
+create table sale_2025_north partition of sale_2025 for values in ('north', 'it''s');
+create table sale_2025_rest partition of sale_2025 default;
+insert into sale (day, region, total) values ('2024-05-05', 'north', 1), ('2025-05-05', 'north', 2), ('2025-06-06', 'x', 3);
+create table sale_2026 (total int, region text not null, day date not null, id bigint not null,
+                        constraint sale_total_check check (total >= 0));
+insert into sale_2026 values (4, 'south', '2026-02-02', 100);
+create index by_region_2026 on sale_2026 (region);
+alter table sale attach partition sale_2026 for values from ('2026-01-01') to (maxvalue);
+alter table sale add note text default 'none';
+alter table sale rename total to amount;
+alter table sale alter amount type numeric using amount / 2.0;
+alter table sale add token float8 default random();
+update sale set day = '2026-07-07' where id = 1;
+alter table sale detach partition sale_2024;
+alter table sale drop note;
+insert into sale_2024 (id, day, region) values (7, '2030-01-01', 'anywhere');
+create table refund (id int primary key, sale_id bigint, day date, region text,
+                     foreign key (sale_id, day, region) references sale);
+insert into refund values (1, 2, '2025-05-05', 'north');
+create index on sale (amount);
+alter table sale alter id type numeric;
+drop table sale_2024;
+create table sale_2024 partition of sale for values from (minvalue) to ('2025-01-01');
+create table spread (id int primary key) partition by hash (id);
+create table spread_0 partition of spread for values with (modulus 2, remainder 0);
+create table spread_1 partition of spread for values with (modulus 2, remainder 1);
+insert into spread select generate_series(1, 10);
+alter table spread detach partition spread_1;
+drop table spread;
+create table animal (id int primary key, name text, legs int default 4, check (legs >= 0));
+create table bird (wings int, primary key (id)) inherits (animal);
+create table owl (primary key (id)) inherits (bird);
+insert into animal values (1, 'cat');
+insert into owl values (2, 'owl', 2, 2);
+alter table animal add weight int default 1;
+alter table animal rename name to called;
+alter table animal alter legs type bigint;
+alter table animal drop weight;
+alter table owl no inherit bird;
+alter table only animal drop legs;
+insert into bird (id, called) values (3, 'tit');

@@ -1,0 +1,154 @@
+"""DDL that meets something on the target, or comes from a role that must gain nothing by it."""
+
+from harness.schemas import not_carried
+
+# It records the rights that it ran with, where only a superuser can.
+PROBE = """
+create function public.probe(n int) returns int language plpgsql immutable as $$ begin
+    if current_setting('is_superuser') = 'on' and current_user = 'postgres' then raise 'ran as a superuser'; end if;
+    return n;
+end $$;"""
+
+
+def add_role(feed, name):
+    feed.source.sql(f"create role {name} login; grant create on schema public to {name};"
+                    f"grant create on database app to {name}")
+
+
+def test_the_targets_own_views_survive_a_retype_or_are_reported(feed):
+    feed.source.sql("create table t (id int primary key, a varchar(5), b int); insert into t values (1, 'x', 2);"
+                    "create view stale as select b from t")
+    feed.set_up()
+    feed.target.sql("""create role analyst; create view report as select id, a from t;
+        create view top as select * from report; create view on_b as select b from t;
+        alter view report owner to analyst; grant select on top to analyst""")
+    feed.source.sql("""alter table t alter a type varchar(9); alter table t alter id type bigint;
+        create or replace view stale as select 0 as b; alter table t drop b; insert into t values (2, 'longer')""")
+    feed.catch_up()
+    feed.assert_equal()
+    assert feed.target.value("select viewowner from pg_views where viewname = 'report'") == "analyst"
+    assert feed.target.value("select has_table_privilege('analyst', 'top', 'select')")
+    assert sorted(not_carried(feed.target)) == ["view public.on_b", "view public.stale"]
+    assert "CREATE VIEW public.on_b" in feed.target.value("select remedy from placer.not_carried where object ~ 'on_b'")
+
+    feed.source.sql("drop view stale")
+    feed.catch_up()
+    assert list(not_carried(feed.target)) == ["view public.on_b"]
+
+
+def test_a_table_that_comes_under_the_rules_is_reported_as_needing_a_load(feed):
+    feed.source.sql("create table sale (id int, y int, primary key (id, y)) partition by list (y)")
+    feed.configure("include = public.sale")
+    feed.set_up()
+    feed.source.sql("""create table s3 (y int not null, id int not null); insert into s3 values (3, 9);
+        alter table sale attach partition s3 for values in (3); insert into sale values (10, 3)""")
+    feed.catch_up()
+    assert feed.target.rows("table sale") == [(10, 3)]
+    note, = feed.home.status()["applies"]["main"]["not_carried"]
+    assert note["remedy"] == """Run: placer instantiate main --reload --table '"public"."s3"'"""
+    feed.home.run("instantiate", "main", "--reload", "--table", '"public"."s3"')
+    feed.assert_equal()
+    assert not_carried(feed.target) == {}
+
+
+def test_unlogged_tables_are_reported_until_they_are_logged(feed):
+    feed.source.sql("create unlogged table early (id int primary key); insert into early values (1);"
+                    "create table late (id int primary key); insert into late values (1)")
+    feed.set_up()
+    feed.source.sql("alter table late set unlogged; update late set id = 2")
+    feed.catch_up()
+    assert sorted(not_carried(feed.target)) == ["the content of table public.early", "the content of table public.late"]
+    feed.source.sql("alter table early set logged; alter table late set logged")
+    feed.catch_up()
+    feed.assert_equal()
+    assert not_carried(feed.target) == {}
+
+
+def test_sequences_stay_ahead_of_every_key_that_the_source_used(feed):
+    feed.source.sql("""create table early (id serial); insert into early default values;
+        create sequence down increment -5; select nextval('down'); create sequence unused start 7""")
+    feed.set_up()
+    feed.source.sql("""insert into early select from generate_series(1, 20); select nextval('down') from generate_series(1, 50);
+        create table undone (id int generated always as identity);
+        begin; insert into undone default values; rollback; insert into undone select from generate_series(1, 20);
+        create sequence moved; select setval('moved', 500); alter sequence moved rename to renamed;
+        create sequence restarted; alter sequence restarted restart 900""")
+    feed.catch_up()
+    for name in "early_id_seq", "undone_id_seq", "renamed":
+        assert feed.target.value("select nextval(%s)", [name]) >= feed.source.value("select nextval(%s)", [name])
+    assert feed.target.value("select nextval('down')") <= feed.source.value("select nextval('down')")
+    assert feed.target.rows("select nextval('unused'), nextval('restarted')") == [(7, 900)]
+
+
+def test_a_roles_code_never_runs_with_the_applys_rights(feed):
+    add_role(feed, "author")
+    uses = """create table {0} (id int primary key check (probe(id) > 0), twice int generated always as (probe(2) * id) stored);
+        create index on {0} (probe(id)); create domain {0}_domain as int check (probe(value) > 0);
+        alter table {0} add d {0}_domain default probe(1);
+        create function {0}_fire() returns trigger language plpgsql as 'begin perform public.probe(1); return new; end';
+        create trigger fire before insert on {0} for each row execute function {0}_fire();
+        alter table {0} enable always trigger fire;
+        create materialized view {0}_view as select probe(id) from {0};
+        insert into {0} values (1); refresh materialized view {0}_view;"""
+    feed.shipper.run("ddl-trigger", "install")
+    feed.source.sql(PROBE + uses.format("early"), user="author")
+    feed.set_up()
+    feed.source.sql(uses.format("late") + "insert into early values (2)", user="author")
+    feed.catch_up()
+    feed.assert_equal()
+    reasons = not_carried(feed.target)
+    assert len(reasons) == 10 and all("trusted_roles" in reason for reason in reasons.values()), reasons
+    assert feed.target.rows("table early_view union all table late_view") == [(1,), (1,)]
+
+
+def test_a_trusted_roles_code_is_carried(feed):
+    add_role(feed, "trusted")
+    feed.shipper.run("ddl-trigger", "install")
+    feed.configure("trusted_roles = other, trusted")
+    feed.source.sql("create function f(int) returns int immutable return $1; create table a (n int check (f(n) > 0))",
+                    user="trusted")
+    feed.set_up()
+    feed.source.sql("create index on a (f(n))", user="trusted")
+    feed.catch_up()
+    assert not_carried(feed.target) == {}
+    assert feed.target.value("select count(*) from pg_depend where refobjid = 'f'::regproc") == 2
+
+
+def test_a_role_cannot_take_over_what_only_the_target_has(feed):
+    add_role(feed, "namesake")
+    feed.shipper.run("ddl-trigger", "install")
+    feed.set_up()
+    feed.target.sql("create table payroll (n int); create function handler() returns int return 1")
+    feed.source.sql("""create table payroll (n int); grant all on payroll to public;
+        create function handler() returns int return 2""", user="namesake")
+    feed.catch_up()
+    assert feed.target.rows("select handler(), has_table_privilege('namesake', 'payroll', 'select')") == [(1, False)]
+    assert "function public.handler()" in not_carried(feed.target)
+
+
+def test_only_the_real_trigger_is_believed(feed):
+    add_role(feed, "forger")
+    feed.set_up()
+    forged = """insert into placer.ddl values ('{"changes": [{"kind": "text",
+        "after": {"is_superuser": true, "sql": "create table public.forged ()"}}]}')"""
+    feed.source.sql("create schema placer; create table placer.ddl (changes text);" + forged, user="forger")
+    assert "no superuser" in feed.shipper.run("ddl-trigger", "install", expect=1).stderr
+    feed.source.sql("drop schema placer cascade; grant pg_write_all_data to forger")
+    assert "--user" in feed.shipper.run("ddl-trigger", "install", "--user", "forger", expect=2).stderr
+    feed.shipper.run("ddl-trigger", "install")
+    feed.source.sql(forged, user="forger", tolerant=True)
+    feed.catch_up()
+    assert feed.target.value("select to_regclass('forged')") is None
+
+
+def test_the_trigger_can_be_installed_again_and_leaves_nothing(feed):
+    for action in "remove", "install", "install":
+        feed.shipper.run("ddl-trigger", action)
+    feed.set_up()
+    feed.source.sql("create foreign data wrapper w; create view first as select 1")
+    feed.shipper.run("ddl-trigger", "remove")
+    feed.source.sql("create view second as select 2")
+    feed.catch_up()
+    assert sorted(not_carried(feed.target)) == ["foreign-data wrapper w", "view public.second"]
+    assert feed.target.value("table first") == 1
+    assert feed.source.value("select to_regnamespace('placer') is null and not exists (table pg_event_trigger)")
