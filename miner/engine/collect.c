@@ -4,6 +4,17 @@
 #include "miner/wal/heap.h"
 #include "miner/wal/image.h"
 
+static bool is_known(const Miner *miner, FileId file)
+{
+    const FileId *known = &miner->known_files[file.number % KNOWN_FILE_COUNT];
+    return known->number == file.number && known->database == file.database && known->tablespace == file.tablespace;
+}
+
+static bool is_tracked(const Miner *miner, WalLocator locator)
+{
+    return !is_known(miner, file_of(locator)) && dictionary_tracks(miner->options.dictionary, file_of(locator));
+}
+
 static bool set_page(Miner *miner, const WalRecord *record, const WalBlock *block, Error *error)
 {
     uint8_t page[WAL_PAGE_SIZE];
@@ -18,8 +29,7 @@ bool miner_collect_pages(Miner *miner, const WalRecord *record, Error *error)
 {
     for (const WalBlock *block = record->blocks; block < record->blocks + record->block_count; block++) {
         if ((block->image.size > 0 || block->will_init) && block->fork == WAL_MAIN_FORK &&
-            dictionary_tracks(miner->options.dictionary, file_of(block->locator)) &&
-            !set_page(miner, record, block, error))
+            is_tracked(miner, block->locator) && !set_page(miner, record, block, error))
             return false;
     }
     return true;
@@ -96,11 +106,15 @@ static bool collect_catalog_change(Miner *miner, const WalRecord *record, const 
 static bool note_tag(Miner *miner, OpenTransaction *transaction, const Change *change, Error *error)
 {
     const FileId file = {change->header.tablespace, transaction->database, change->header.file};
+    if (is_known(miner, file))
+        return true;
     const Relation *relation;
     if (!dictionary_relation(miner->options.dictionary, file, &relation, error))
         return false;
     if (relation->kind == RELATION_TABLE && book_of(relation) == BOOK_PROGRESS)
         books_note_tag(relation, change->header.xid, change->first, &transaction->tags);
+    else if (relation->kind == RELATION_TABLE)
+        miner->known_files[file.number % KNOWN_FILE_COUNT] = file;
     return true;
 }
 
@@ -197,7 +211,7 @@ bool miner_collect_heap(Miner *miner, const WalRecord *record, Error *error)
         return true;
     if (heap.kind == WAL_HEAP_TRUNCATE)
         return collect_truncate(miner, record, error);
-    if (dictionary_tracks(miner->options.dictionary, file_of(heap.block->locator)))
+    if (is_tracked(miner, heap.block->locator))
         return collect_catalog_change(miner, record, &heap, error);
     const ChangeKind kind = kind_of(&heap);
     return kind == 0 || collect_row(miner, record, &heap, kind, error);

@@ -20,6 +20,7 @@ void miner_free(Miner *miner)
 {
     if (!miner)
         return;
+    read_ahead_stop(miner->ahead);
     replay_free(&miner->replay);
     output_free(&miner->output);
     open_set_free(&miner->open);
@@ -41,6 +42,8 @@ static bool follow_record(Miner *miner, const WalRecord *record, Error *error)
     if (record->top_xid != 0)
         open_set_add_subxid(&miner->open, record->xid,
                             open_set_holder(&miner->open, record->top_xid, record->scn, miner->last_time));
+    if (wal_record_is_of_index(record))
+        return true;
     if (!miner_collect_pages(miner, record, error))
         return false;
     switch (record->manager) {
@@ -49,11 +52,30 @@ static bool follow_record(Miner *miner, const WalRecord *record, Error *error)
         return miner_collect_heap(miner, record, error);
     case RMGR_TRANSACTION:
         return miner_follow_outcome(miner, record, error);
-    case RMGR_BTREE:
-        return true;
     default:
         return miner_follow_event(miner, record, error);
     }
+}
+
+static bool read_record(Miner *miner, const WalRecord **record, Error *error)
+{
+    if (miner->ahead) {
+        WalPosition after;
+        *record = read_ahead_next(miner->ahead, &after);
+        if (*record) {
+            wal_reader_seek(miner->reader, after);
+            return true;
+        }
+        read_ahead_stop(miner->ahead);
+        miner->ahead = NULL;
+    }
+    return wal_reader_next(miner->reader, record, error);
+}
+
+void miner_read_ahead(Miner *miner)
+{
+    miner->ahead =
+        read_ahead_start(&miner->options.source, &miner->options.identity, wal_reader_position(miner->reader));
 }
 
 bool miner_run(Miner *miner, Scn limit, uint64_t budget, MinerStop *stop, Error *error)
@@ -68,7 +90,7 @@ bool miner_run(Miner *miner, Scn limit, uint64_t budget, MinerStop *stop, Error 
             return true;
         }
         const WalRecord *record;
-        if (!wal_reader_next(miner->reader, &record, error))
+        if (!read_record(miner, &record, error))
             return false;
         if (!record) {
             *stop = MINER_END_OF_LOG;

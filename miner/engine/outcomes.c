@@ -66,8 +66,9 @@ static bool commit_uncaptured(Miner *miner, const WalRecord *record, const WalOu
     return replay_commit(&miner->replay, &miner->open, commit, record->scn, false, error);
 }
 
-static void notice_dropped_databases(Miner *miner)
+static void notice_catalog_changes(Miner *miner)
 {
+    memset(miner->known_files, 0, sizeof miner->known_files);
     for (size_t at = 0; at < miner->database_count; at++) {
         const DatabaseInfo *info = dictionary_database(miner->options.dictionary, miner->databases[at].oid);
         miner->databases[at].is_gone = !info || info->state == DATABASE_DROPPED;
@@ -91,7 +92,7 @@ static bool follow_commit(Miner *miner, const WalRecord *record, const WalOutcom
     if (database || miner->replay.changed_catalogs || miner->loading_count > 0)
         miner->last_binding = record->scn;
     if (miner->replay.changed_catalogs)
-        notice_dropped_databases(miner);
+        notice_catalog_changes(miner);
     return true;
 }
 

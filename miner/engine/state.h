@@ -3,7 +3,11 @@
 
 #include "miner/engine/commit/replay.h"
 #include "miner/engine/xid.h"
-#include "miner/wal/reader.h"
+#include "miner/wal/read_ahead.h"
+
+enum {
+    KNOWN_FILE_COUNT = 256
+};
 
 typedef struct {
     uint32_t oid;
@@ -21,7 +25,8 @@ typedef struct {
 
 struct Miner {
     MinerOptions options;
-    WalReader *reader;
+    WalReader *reader; /* it keeps the position even while the records come from `ahead` */
+    ReadAhead *ahead;
     uint32_t timeline;
     uint64_t next_xid; /* its epoch is a guess until a checkpoint or a fence gives it */
     Scn last_commit;
@@ -40,6 +45,8 @@ struct Miner {
     MinerOutput output;
     Replay replay;
     Buffer scratch;
+    /* Files of ordinary tables, by their number's low bits, until a catalog changes. Their rows need no look-up. */
+    FileId known_files[KNOWN_FILE_COUNT];
 };
 
 /* NULL unless the database is captured and its dictionary is ready. */

@@ -54,11 +54,14 @@ static bool open_segment(ArchiveLog *log, SegmentId id, Error *error)
     const SegmentName name = segment_name(id.timeline, id.start, log->identity.segment_size);
     ShelvedFile found;
     file_close(&log->file);
-    log->segment = id;
+    log->segment = (SegmentId){0}; /* so that a failure is met again, and is not taken for the end of the log */
     if (!shelf_find(log->shelf, name.text, &found, error))
         return false;
     log->is_unfinished = found.is_unfinished;
-    return !found.exists || open_file(log, found.path.text, name.text, error);
+    if (found.exists && !open_file(log, found.path.text, name.text, error))
+        return false;
+    log->segment = id;
+    return true;
 }
 
 static bool read_log(void *context, Scn position, uint8_t *bytes, size_t size, LogChunk *chunk, Error *error)

@@ -22,7 +22,6 @@ typedef enum {
     RMGR_STANDBY = 8,
     RMGR_HEAP2 = 9,
     RMGR_HEAP = 10,
-    RMGR_BTREE = 11, /* only as the commonest that does not */
     RMGR_SEQUENCE = 15,
     RMGR_MESSAGE = 21,
 } ResourceManager;
@@ -69,6 +68,12 @@ typedef struct {
 MUST_CHECK bool wal_record_parse(WalRecord *record, Error *error);
 /* ERROR_CORRUPT: the record passed its checksum, but cannot be what it claims. Returns false. */
 bool wal_record_malformed(const WalRecord *record, const char *what, Error *error);
+
+/* The built-in index methods are numbered from 11 to 17, around the sequences. */
+static inline bool wal_record_is_of_index(const WalRecord *record)
+{
+    return record->manager > RMGR_HEAP && record->manager <= 17 && record->manager != RMGR_SEQUENCE;
+}
 
 /* Ids may have gaps. NULL if the record has no such block. */
 static inline const WalBlock *wal_record_block(const WalRecord *record, uint8_t id)
