@@ -86,10 +86,10 @@ bool convert_hstore(Cursor text, Conversion *conversion)
     Buffer json = {0};
     bool valid = true;
     buffer_add_char(&json, '{');
-    while (valid && text.left > 0) {
-        if (text_accept(&text, ", "))
-            buffer_add_char(&json, ',');
-        valid = add_hstore_item(&text, &conversion->bytes, &json) && text_accept(&text, "=>");
+    for (bool first = true; valid && text.left > 0; first = false) {
+        buffer_add_text(&json, first ? "" : ",");
+        valid = (first || text_accept(&text, ", ")) && add_hstore_item(&text, &conversion->bytes, &json) &&
+                text_accept(&text, "=>");
         buffer_add_char(&json, ':');
         valid = valid && add_hstore_item(&text, &conversion->bytes, &json);
     }
@@ -147,13 +147,15 @@ bool convert_geometry(Cursor text, Conversion *conversion)
 
 bool convert_vector(Cursor text, Conversion *conversion)
 {
-    for (const char *before = "["; text_accept(&text, before); before = ",") {
+    const char *before = "[";
+    do {
         buffer_add_text(conversion->out, before);
-        if (!convert_float(text_until(&text, ",]"), conversion))
+        if (!text_accept(&text, before) || !convert_float(text_until(&text, ",]"), conversion))
             return false;
-    }
+        before = ",";
+    } while (!text_is(text, "]"));
     buffer_add_char(conversion->out, ']');
-    return text_is(text, "]");
+    return true;
 }
 
 static bool add_int16(Cursor text, Conversion *conversion)

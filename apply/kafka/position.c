@@ -1,5 +1,6 @@
 #include "apply/kafka/position.h"
 
+#include "common/base/signals.h"
 #include "common/json/document.h"
 #include "common/json/print.h"
 
@@ -7,6 +8,7 @@ enum {
     POSITION_FORMAT_VERSION = 1,
     FIRST_WINDOW = 16, /* offsets; commit markers and aborted messages take some too */
     BROKERS_DEFAULT = -1,
+    RETRY_MS = 200,
 };
 
 typedef struct {
@@ -109,17 +111,28 @@ static bool search_from(Search *search, int64_t offset, Error *error)
     return read;
 }
 
-/* The producer asks for the ends, since a read_committed consumer would be told the lagging one. */
+/* The producer asks, since a read_committed consumer would be told the lagging end. A topic that was just made may
+ * have no leader yet. */
+static bool find_ends(Client *producer, int64_t *start, int64_t *end, Error *error)
+{
+    const KafkaSettings *settings = producer->settings;
+    const int64_t deadline = clock_ms() + settings->timeout_ms;
+    rd_kafka_resp_err_t code;
+    do {
+        code = rd_kafka_query_watermark_offsets(producer->handle, settings->position_topic, 0, start, end,
+                                                settings->timeout_ms);
+    } while (code && clock_ms() < deadline && signals_sleep(RETRY_MS));
+    if (!code)
+        return true;
+    client_error(producer, code, READING, error);
+    return error_prefix(error, "topic \"%s\"", settings->position_topic);
+}
+
 static bool search_backwards(Search *search, Client *producer, bool *expired, Error *error)
 {
-    const KafkaSettings *settings = search->client.settings;
     int64_t start = 0;
-    const rd_kafka_resp_err_t code = rd_kafka_query_watermark_offsets(producer->handle, settings->position_topic, 0,
-                                                                      &start, &search->end, settings->timeout_ms);
-    if (code) {
-        client_error(producer, code, READING, error);
-        return error_prefix(error, "topic \"%s\"", settings->position_topic);
-    }
+    if (!find_ends(producer, &start, &search->end, error))
+        return false;
     for (int64_t from = search->end, window = FIRST_WINDOW; from > start && !search->found; window *= 8) {
         from = search->end - start > window ? search->end - window : start;
         if (!search_from(search, from, error))

@@ -215,6 +215,7 @@ SETUP = """
     create type small_range as range (subtype = int2, multirange_type_name = small_multirange);
     create domain pair as int[];
     create domain pairs as pair[];
+    create role "Odd role";
     create schema "Odd schema";
     create table "Odd schema"."select" ();
     create table json ();
@@ -283,6 +284,8 @@ SAMPLES = {
     "regclass": one_of("-", "pg_class", '"Odd schema"."select"', "public.json", "4000000000"),
     "regtype": one_of("-", "int4", "_bpchar", "bit", '"char"', "json", "timetz", "mood[]", "public.json", "4000000000"),
     "regnamespace": one_of("-", "public", '"Odd schema"'),
+    "regrole": one_of("-", "postgres", "pg_monitor", '"Odd role"'),
+    "aclitem": one_of("=r/postgres", '"Odd role"=a*rwdDxt*XUCTc/postgres'),
     "regproc": one_of("-", "now", "1397"),
     "regprocedure": one_of("-", "abs(int4)", "now()", "substr(text,int,int)"),
     "regoper": one_of("0", "||/", "551"),
