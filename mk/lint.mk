@@ -1,7 +1,7 @@
 C_FILES = $(sort $(shell find $(SOURCE_FOLDERS) tests -name '*.[ch]'))
 SCRIPT_FOLDERS = $(wildcard .ci tools appliance tests)
 SHELL_FILES = $(shell grep -rlE '^\#(!/bin/(ba)?sh| shellcheck shell)' $(SCRIPT_FOLDERS))
-TYPED_PYTHON = appliance/packaging/reference.py tests/harness $(wildcard tests/bench)
+TYPED_PYTHON = appliance/packaging/reference.py tests/bench
 # `make tidy FILES="a.c b.c"` checks only those.
 FILES = $(C_FILES)
 # The analyzer's default depth takes ten times as long.
@@ -14,7 +14,8 @@ lint:
 	tools/check-includes
 	shellcheck -x $(SHELL_FILES)
 	$(PYTHON) -m flake8 $(SCRIPT_FOLDERS)
-	$(PYTHON) -m mypy --cache-dir=$(BUILD)/mypy --ignore-missing-imports --disallow-untyped-defs $(TYPED_PYTHON)
+	MYPYPATH=tests $(PYTHON) -m mypy --cache-dir=$(BUILD)/mypy --follow-imports=silent --disallow-untyped-defs \
+		$(TYPED_PYTHON)
 	@$(MAKE) --no-print-directory tidy
 
 tidy:

@@ -11,7 +11,7 @@ from typing import Any
 Tree = dict[str, Any]
 
 EXIT_CODES = [("0", "Done, or yes."), ("1", "Failed, or no."), ("2", "Bad usage or configuration."),
-              ("3", "Cannot tell: placer-ship retention with no answer from the mining host, or placer status --check.")]
+              ("3", "Cannot tell: placer-ship retention with no answer, or placer status --check.")]
 PATH_VALUES = {"HOME", "FILE", "DIR", "PATH"}
 
 
@@ -70,7 +70,8 @@ def completion(program: Tree) -> list[str]:
              for start, words in sorted(following.items(), key=lambda item: -len(item[0]))]
     return [f"{function}() {{", "    local words=", f'    case "$3" in {"|".join(sorted(paths))}) return ;; esac',
             '    case "${COMP_WORDS[*]:1:COMP_CWORD-1}" in', *cases, "    esac",
-            '    mapfile -t COMPREPLY < <(compgen -W "$words" -- "$2")', "}", f"complete -o default -F {function} {name}"]
+            '    mapfile -t COMPREPLY < <(compgen -W "$words" -- "$2")', "}",
+            f"complete -o default -F {function} {name}"]
 
 
 def cell(text: str) -> str:
@@ -102,7 +103,8 @@ def markdown(programs: list[Tree]) -> list[str]:
 def main() -> None:
     form, *paths = sys.argv[1:]
     programs = [json.loads(subprocess.check_output([path, "--help", "--json"])) for path in paths]
-    print("\n".join(markdown(programs) if form == "markdown" else {"man": man_page, "bash": completion}[form](programs[0])))
+    lines = markdown(programs) if form == "markdown" else {"man": man_page, "bash": completion}[form](programs[0])
+    print("\n".join(lines))
 
 
 if __name__ == "__main__":

@@ -41,7 +41,7 @@ running_shipper() {
 
 start() {
     if uses_systemd; then
-        mkdir -p -m 755 "$(dirname "$drop_in")"
+        install -d "$(dirname "$drop_in")"
         printf '[Service]\nUser=%s\nGroup=%s\n' "$shipper" "$(id -gn "$shipper")" >"$drop_in"
         chmod 644 "$drop_in"
         systemctl daemon-reload

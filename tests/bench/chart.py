@@ -17,7 +17,8 @@ def chart(figures: list[Figure]) -> str:
         top, length = 32 + row * ROW, figure.ratio * step
         parts += [f'<text x="{LEFT - 8}" y="{top + 16}" text-anchor="end">{escape(figure.name)}</text>',
                   f'<rect x="{LEFT}" y="{top}" width="{length:.0f}" height="22" fill="#2a78d6"/>',
-                  f'<text x="{LEFT + length + 6:.0f}" y="{top + 16}">{figure.ratio:.1f}× {escape(figure.peer_name)}</text>']
+                  f'<text x="{LEFT + length + 6:.0f}" y="{top + 16}">'
+                  f'{figure.ratio:.1f}× {escape(figure.peer_name)}</text>']
     one = f"{LEFT + step:.0f}"
     parts += [f'<line x1="{one}" x2="{one}" y1="28" y2="{height - 22}" stroke="#1c2330" stroke-dasharray="3"/>',
               f'<text x="{one}" y="{height - 8}" text-anchor="middle">1×</text></svg>']

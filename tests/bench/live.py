@@ -51,9 +51,8 @@ def latency(scale: float) -> Iterator[Figure]:
         time.sleep(IDLE_SECONDS * min(scale, 1))
         before = cpu_seconds(*(program.pid for program in programs))
         time.sleep(IDLE_SECONDS * min(scale, 1))
-        used = cpu_seconds(*(program.pid for program in programs)) - before
-        yield Figure("idle CPU, both programs", 100 * used / (IDLE_SECONDS * min(scale, 1)), 0.5, "% of a core", "limit",
-                     1, False)
+        share = (cpu_seconds(*(program.pid for program in programs)) - before) / (IDLE_SECONDS * min(scale, 1))
+        yield Figure("idle CPU, both programs", 100 * share, 0.5, "% of a core", "limit", 1, False)
 
 
 def start_logical_reader(source: Cluster) -> Process:
@@ -62,8 +61,8 @@ def start_logical_reader(source: Cluster) -> Process:
 
 
 def walsender(source: Cluster, logical: bool) -> int:
-    return wait_for(lambda: source.value(
-        "select pid from pg_stat_replication where (application_name = 'pg_recvlogical') = %s", [logical]), "a walsender")
+    query = "select pid from pg_stat_replication where (application_name = 'pg_recvlogical') = %s"
+    return wait_for(lambda: source.value(query, [logical]), "a walsender")
 
 
 def shipping_one(workload: Workload, live: bool, scale: float) -> Iterator[Figure]:

@@ -9,11 +9,13 @@ from harness import Cluster, Pipeline, Sandbox
 from .measure import Figure, seconds
 from .workloads import Workload, bulk, make_source, make_subscriber, make_target, oltp
 
-DECODE = """set work_mem = '2GB'; select count(*) from
-            pg_logical_slot_peek_binary_changes('peer', null, null, 'proto_version', '1', 'publication_names', 'peer')"""
+DECODE = """set work_mem = '2GB'; select count(*) from pg_logical_slot_peek_binary_changes(
+            'peer', null, null, 'proto_version', '1', 'publication_names', 'peer')"""
 # It commits as it waits, since an old snapshot would keep the subscriber from pruning.
 SUBSCRIBE = """alter subscription peer enable;
-               do $$ begin while (select count(*) from marks) = 0 loop commit; perform pg_sleep(0.01); end loop; end $$"""
+               do $$ begin
+                   while (select count(*) from marks) = 0 loop commit; perform pg_sleep(0.01); end loop;
+               end $$"""
 TOTALS = """select (select (count(*), sum(abalance)) from pgbench_accounts), (select count(*) from pgbench_history),
                    (select (count(*), sum(price)) from sales)"""
 

@@ -29,13 +29,14 @@ def make_subscriber(source: Cluster) -> Cluster:
     peer = make_target(source.sandbox, "peer")
     peer.sql(source.run("pg_dump", "--schema-only", "--no-publications", source.conninfo).stdout)
     peer.sql(f"create subscription peer connection '{source.conninfo}' publication peer")
-    wait_for(lambda: not peer.value("select count(*) from pg_subscription_rel where srsubstate <> 'r'"), "its copy", 600)
+    wait_for(lambda: peer.value("select every(srsubstate = 'r') from pg_subscription_rel"), "its copy", 600)
     return peer
 
 
 def insert_sales(first: int, count: int) -> str:
-    return f"""insert into sales select n, n % 7919, n % 50000 / 100.0, timestamptz '2026-03-01' + n * interval '0.73 s',
-                 md5(n::text)::uuid, 'sold to ' || md5((-n)::text), jsonb_build_object('line', n, 'till', 't' || n % 40)
+    return f"""insert into sales select n, n % 7919, n % 50000 / 100.0,
+                 timestamptz '2026-03-01' + n * interval '0.73 s', md5(n::text)::uuid,
+                 'sold to ' || md5((-n)::text), jsonb_build_object('line', n, 'till', 't' || n % 40)
                from generate_series({first}, {first + count - 1}) n;"""
 
 

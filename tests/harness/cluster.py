@@ -77,7 +77,8 @@ class Cluster:
 
     def start(self, settings: Iterable[str] = ()) -> None:
         with open(self.data / "postgresql.conf", "a") as conf:
-            conf.write("\n".join(["listen_addresses = ''", f"unix_socket_directories = '{self.sockets}'", *settings, ""]))
+            conf.write("\n".join(["listen_addresses = ''", f"unix_socket_directories = '{self.sockets}'",
+                                  *settings, ""]))
         self.run("pg_ctl", "-w", "-t", "300", "-D", self.data, "-l", f"{self.data}.log", "start")
 
     def stop(self, mode: str = "fast") -> None:

@@ -63,8 +63,8 @@ def test_every_link_in_the_manual_leads_somewhere_and_the_readme_lists_every_pag
         for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
             linked = page.parent / path if path else page
             headings = re.findall(r"^#+ (.*)", linked.read_text(), re.MULTILINE) if anchor and linked.exists() else []
-            if not linked.exists() or (anchor and anchor not in [re.sub(r"[^\w-]", "", heading.lower().replace(" ", "-"))
-                                                                 for heading in headings]):
+            anchors = [re.sub(r"[^\w-]", "", heading.lower().replace(" ", "-")) for heading in headings]
+            if not linked.exists() or (anchor and anchor not in anchors):
                 broken.append(f"{page.relative_to(ROOT)}: {path}#{anchor}")
     assert broken == []
     readme = (ROOT / "README.md").read_text()
@@ -121,7 +121,7 @@ def test_the_steps_by_hand_work_from_the_packages(packages):
 @pytest.mark.slow
 @needs_root
 def test_the_install_guide_works_after_make_install(clone):
-    shell(f"make -j$(nproc) install DESTDIR={clone}/tree && tar -C {clone}/tree -cf ../files/tree.tar .", clone / "clone")
+    shell(f"make -j$(nproc) install DESTDIR={clone}/tree && tar -C ../tree -cf ../files/tree.tar .", clone / "clone")
     install = """tar -C / -xf tree.tar --no-overwrite-dir; export PATH=/usr/local/bin:$PATH
                  systemd-sysusers; systemd-tmpfiles --create placer.conf placer-ship.conf\n"""
     shown = on_new_machine(clone, install + "".join(commands(GUIDE)[1:]) + EXPECT_COPY.format(nudge=""))
