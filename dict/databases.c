@@ -100,7 +100,7 @@ void databases_end(Database *database, Scn scn)
 }
 
 /* name may be NULL. */
-static void remove_matching(Dictionary *dictionary, uint32_t oid, const char *name)
+static void remove_matching(Dictionary *dictionary, uint32_t oid, const char *name, Scn scn)
 {
     size_t kept = 0;
     for (size_t i = 0; i < dictionary->database_count; i++) {
@@ -110,21 +110,21 @@ static void remove_matching(Dictionary *dictionary, uint32_t oid, const char *na
             continue;
         }
         database->removed = true;
-        databases_end(database, dictionary->position + 1);
+        databases_end(database, scn);
         close_database(database);
     }
     dictionary->database_count = kept;
 }
 
-bool dictionary_remove_database(Dictionary *dictionary, uint32_t database, Error *error)
+bool dictionary_remove_database(Dictionary *dictionary, uint32_t database, Scn scn, Error *error)
 {
-    remove_matching(dictionary, database, NULL);
+    remove_matching(dictionary, database, NULL, scn);
     return store_check(dictionary->store, error);
 }
 
 static void start_database(Dictionary *dictionary, Database *database)
 {
-    remove_matching(dictionary, database->info.oid, database->info.name);
+    remove_matching(dictionary, database->info.oid, database->info.name, dictionary->position + 1);
     database_save(database);
     add_database(dictionary, database);
 }

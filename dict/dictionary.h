@@ -68,8 +68,8 @@ MUST_CHECK bool dictionary_load_backup(Dictionary *dictionary, const char *backu
 /* Makes a database ready, once every record before the build's or backup's end has been fed. folder is the same. */
 MUST_CHECK bool dictionary_finish_load(Dictionary *dictionary, uint32_t database, const char *folder, Scn end,
                                        Error *error);
-/* Stops capturing it. The history of its definitions stays. */
-MUST_CHECK bool dictionary_remove_database(Dictionary *dictionary, uint32_t database, Error *error);
+/* Stops capturing it from scn on. The history of its definitions stays. */
+MUST_CHECK bool dictionary_remove_database(Dictionary *dictionary, uint32_t database, Scn scn, Error *error);
 
 /* ---- Reading the log: main forks only, in log order ---- */
 

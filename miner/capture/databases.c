@@ -48,7 +48,7 @@ static bool remove_database(Capture *capture, const char *name, Scn builds_throu
     miner_drop_database(capture->miner, oid);
     remove_breaks(facts, name);
     json_object_del(json_object_get(facts, "databases"), name);
-    return dictionary_remove_database(capture->dictionary, oid, error);
+    return dictionary_remove_database(capture->dictionary, oid, capture->point.scn + 1, error);
 }
 
 bool capture_forget_database(Capture *capture, const char *name, Scn builds_through, Error *error)

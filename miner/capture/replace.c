@@ -142,7 +142,7 @@ static bool switch_point(CommitPoint *point, Dictionary *dictionary, void *conte
                                                     "skips",     "restored", "shut_down"};
     const StoredBuild *first = ((const Replacement *)context)->builds;
     for (const DatabaseInfo *database; (database = dictionary_database_at(dictionary, 0));) {
-        if (!dictionary_remove_database(dictionary, database->oid, error))
+        if (!dictionary_remove_database(dictionary, database->oid, first->start_scn, error))
             return false;
     }
     for (size_t at = 0; at < LENGTH_OF(OF_THE_OLD_SOURCE); at++)
