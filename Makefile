@@ -56,4 +56,4 @@ clean:
 	rm -rf build build-*
 
 include $(sort $(wildcard mk/*.mk))
--include $(shell find $(BUILD) -name '*.d' 2>/dev/null)
+-include $(shell find $(BUILD)/objects -name '*.d' 2>/dev/null)

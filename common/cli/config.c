@@ -133,6 +133,18 @@ static bool open_section(Parser *parser, char *header)
     return opened;
 }
 
+/* Text copied from a web page has no-break spaces. Those inside a value are the user's own. */
+static void mend_spaces(char *line)
+{
+    static const char NO_BREAK[] = "\xC2\xA0";
+    const char *equals = strchr(line, '=');
+    for (char *found = line; (found = strstr(found, NO_BREAK)); found += 2) {
+        const bool leads = !equals || found <= equals + 1 + strspn(equals + 1, SPACES);
+        if (leads || !found[strspn(found, " \t\xC2\xA0")])
+            found[0] = found[1] = ' ';
+    }
+}
+
 static char *read_line(char *line, int room, void *context)
 {
     Parser *parser = context;
@@ -149,6 +161,7 @@ static char *read_line(char *line, int room, void *context)
     }
     memcpy(line, parser->line_start, size);
     line[size] = '\0';
+    mend_spaces(line);
     char *content = line + strspn(line, SPACES);
     if (*content == '[') {
         open_section(parser, content);

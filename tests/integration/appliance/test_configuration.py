@@ -22,7 +22,8 @@ def read_back(home, contents):
     CLEAN.replace("\n", "  \n\n\t").replace(" = ", "="),
     CLEAN.replace("90s", "'90s'").replace("2MB", '"2MB"').replace("[apply main]", '[ apply "main" ]'),
     CLEAN.replace("90s", "1.5min  # against mistakes"),
-], ids=range(10))
+    CLEAN.replace(" = ", "\xa0=\xa0").replace("\n", "\xa0\n").replace("apply ", "apply\xa0"),
+], ids=range(11))
 def test_a_file_means_the_same_however_it_was_typed(home, typed):
     assert read_back(home, typed) == (90, 2 << 20)
 
