@@ -167,18 +167,18 @@ static void add_signature(const Row *row, ObjectName *name)
     name->overloaded = is_overloaded(row);
 }
 
-LookupResult name_look_up(void *context, ObjectKind kind, uint32_t oid, ObjectName *name)
+bool name_look_up(void *context, ObjectKind kind, uint32_t oid, ObjectName *name)
 {
     Database *database = context;
     const Catalog catalog = OBJECT_CATALOGS[kind];
     Row row;
     if (!logical_get(database, catalog, oid, &row))
-        return LOOKUP_NONE;
+        return false;
     name->schema = stored_schema(&row);
     name->name = stored_name(&row);
     if (catalog == PG_TYPE)
         name->type = types_get(database, oid);
     if (catalog == PG_PROC || catalog == PG_OPERATOR)
         add_signature(&row, name);
-    return LOOKUP_FOUND;
+    return true;
 }

@@ -32,19 +32,13 @@ typedef struct {
     bool overloaded; /* another function or operator in that schema has the same name */
 } ObjectName;
 
-typedef enum {
-    LOOKUP_FOUND,
-    LOOKUP_NONE,      /* no such object: the text is the number, as on the server */
-    LOOKUP_UNTRACKED, /* the dictionary does not keep that catalog: the value is VALUE_UNDECODED */
-} LookupResult;
-
-/* *name comes zeroed. */
-typedef LookupResult ObjectLookup(void *context, ObjectKind kind, uint32_t oid, ObjectName *name);
+/* *name comes zeroed. False if there is no such object. */
+typedef bool ObjectLookup(void *context, ObjectKind kind, uint32_t oid, ObjectName *name);
 
 typedef struct {
-    int major_version;    /* 14 to 18 */
-    int encoding;         /* pg_database.encoding */
-    ObjectLookup *lookup; /* NULL if nothing is tracked */
+    int major_version; /* 14 to 18 */
+    int encoding;      /* pg_database.encoding */
+    ObjectLookup *lookup;
     void *lookup_context;
 } RendererSettings;
 

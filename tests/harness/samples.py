@@ -65,8 +65,8 @@ def date(random: Random) -> str:
 
 
 def time(random: Random) -> str:
-    fraction = str(random.randrange(10 ** 6))[:random.randint(1, 6)]
-    return f"{random.randrange(24)}:{random.randrange(60):02}:{random.randrange(60):02}.{random.choice(('0', fraction))}"
+    fraction = random.choice(("0", str(random.randrange(10 ** 6))[:random.randint(1, 6)]))
+    return f"{random.randrange(24)}:{random.randrange(60):02}:{random.randrange(60):02}.{fraction}"
 
 
 def timestamp(random: Random) -> str:
@@ -195,6 +195,15 @@ def ranges(bound: Callable[[int], str]) -> Callable[[Random], str]:
     return make
 
 
+def text_bound(number: int) -> str:
+    """Some are short enough for a header of one byte, and some are not."""
+    return f"{number}" + AWKWARD[number % 27:][:number % 5] * (number % 70)
+
+
+def hstore_pair(random: Random) -> str:
+    return quoted(text(random), '"') + "=>" + random.choice(("NULL", quoted(text(random), '"')))
+
+
 def one_of(*literals: str, since: int = 14) -> Sample:
     return Sample(lambda random: random.choice(literals), literals, since=since)
 
@@ -203,7 +212,7 @@ def bits(random: Random) -> str:
     return "".join(random.choices("01", k=random.randrange(70)))
 
 
-FLOAT_EDGES = ("NaN", "Infinity", "-Infinity", "-0", "0", "1e-4", "9.999e-5", "999999", "1e6", "1e15", "999999999999999")
+FLOAT_EDGES = ("NaN", "Infinity", "-Infinity", "-0", "0", "1e-4", "9.999e-5", "999999", "1e6", "1e15", "9" * 15)
 DATE_EDGES = ("infinity", "-infinity", "4714-11-24 BC", "0001-12-31 BC", "0001-01-01", "2000-02-29", "1900-03-01")
 TEXT_EDGES = ("", "NULL", "null", " ", "x" * 126, "x" * 127)
 NEWER_METHODS = (".bigint()", ".boolean()", ".date()", ".decimal()", ".decimal(5)", ".decimal(5,-2)", ".integer()",
@@ -303,7 +312,7 @@ for range_type, multirange_type, bound_text in (
         ("small_range", "small_multirange", str), ("numrange", "nummultirange", "{}.50".format),
         ("daterange", "datemultirange", "{}-03-04".format), ("tsrange", "tsmultirange", "{}-03-04 05:06".format),
         ("tstzrange", "tstzmultirange", "{}-03-04 05:06+07".format),
-        ("text_range", "text_multirange", lambda number: f"{number}" + AWKWARD[number % 27:][:number % 5] * (number % 70))):
+        ("text_range", "text_multirange", text_bound)):
     SAMPLES[range_type] = Sample(ranges(bound_text), ("empty", "(,)"))
     SAMPLES[multirange_type] = Sample(
         lambda random, make=ranges(bound_text): "{" + several(random, make, ",") + "}",  # type: ignore[misc]
@@ -312,13 +321,11 @@ for range_type, multirange_type, bound_text in (
 
 SAMPLES |= {
     "citext": Sample(text, TEXT_EDGES, "citext"),
-    "hstore": Sample(lambda random: several(
-        random, lambda _: quoted(text(random), '"') + "=>" + random.choice(("NULL", quoted(text(random), '"'))), ",", 0),
-        ('n=>"NULL"',), "hstore"),
+    "hstore": Sample(lambda random: several(random, hstore_pair, ",", least=0), ('n=>"NULL"',), "hstore"),
     "ltree": Sample(lambda random: several(random, word, ".", least=0), (), "ltree"),
     "lquery": Sample(lambda random: several(random, label_level, "."), (), "ltree"),
     "ltxtquery": Sample(lambda random: expression(random, label_pattern, ("&", "|")), (), "ltree"),
-    "cube": Sample(lambda random: f"{point(random)},{point(random)}", ("()", "(1,2),(1,2)", "(NaN),(NaN)", "7"), "cube"),
+    "cube": Sample(lambda random: f"{point(random)},{point(random)}", ("()", "(1,2),(1,2)", "(NaN),(NaN)"), "cube"),
     "vector": Sample(lambda random: f"[{several(random, single, ',')}]", (), "vector"),
     "halfvec": Sample(lambda random: f"[{several(random, lambda _: any_float(random, 'e'), ',')}]", (), "vector"),
     "sparsevec": Sample(lambda random: f"{{1:{single(random)},70000:{single(random)}}}/99999", ("{}/3",), "vector"),

@@ -98,7 +98,7 @@ const Type *sample_type(const char *name)
     return sample_type_at(index);
 }
 
-static LookupResult look_up(void *context, ObjectKind kind, uint32_t oid, ObjectName *name)
+static bool look_up(void *context, ObjectKind kind, uint32_t oid, ObjectName *name)
 {
     static const uint32_t ARGUMENTS[] = {23, 0};
     (void)context;
@@ -106,7 +106,7 @@ static LookupResult look_up(void *context, ObjectKind kind, uint32_t oid, Object
         name->type = &INT4;
     else
         *name = (ObjectName){kind == OBJECT_ROLE ? NULL : "Odd", "a b", .arguments = ARGUMENTS, .argument_count = 2};
-    return oid < 100 ? LOOKUP_FOUND : LOOKUP_NONE;
+    return oid < 100;
 }
 
 Renderer *sample_renderer(int encoding)

@@ -44,7 +44,7 @@ static bool array_open(Datum payload, Array *array)
     if (data_start != 0) {
         array->present = cursor_take(&in, (array->count + 7) / 8);
         const size_t header_size = VARLENA_HEADER_SIZE + payload.size - in.left;
-        if (data_start != align_up(header_size, 8))
+        if (!array->present || data_start != align_up(header_size, 8))
             return false;
         cursor_take(&in, data_start - header_size);
     }

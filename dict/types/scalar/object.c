@@ -15,15 +15,10 @@ static bool add_object(Renderer *renderer, ObjectKind kind, uint32_t oid, NameOu
 {
     const RendererSettings *settings = &renderer->settings;
     ObjectName name = {0};
-    switch (settings->lookup ? settings->lookup(settings->lookup_context, kind, oid, &name) : LOOKUP_UNTRACKED) {
-    case LOOKUP_FOUND:
+    if (settings->lookup(settings->lookup_context, kind, oid, &name))
         return add_name(renderer, &name, out);
-    case LOOKUP_NONE:
-        buffer_add_unsigned(out, oid);
-        return true;
-    default:
-        return render_fail(renderer, FAULT_NO_DECODER);
-    }
+    buffer_add_unsigned(out, oid);
+    return true;
 }
 
 static bool add_reference(const Input *input, ObjectKind kind, NameOutput *add_name, Buffer *out)
