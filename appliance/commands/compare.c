@@ -43,9 +43,8 @@ static bool check_all_mended(const json_t *report, const char *name, Error *erro
 static void advise(const json_t *report, const char *name, bool mended)
 {
     if (tree_int(report, "errors") > 0)
-        log_warning("the error queue holds transactions%s: see \"placer errors list %s\"",
-                    mended ? ", whose changes to the mended tables are now on the target" : " that the target lacks",
-                    name);
+        log_warning("the error queue is not empty: \"placer errors retry %s --all\" applies %s", name,
+                    mended ? "whatever the mended tables do not hold" : "its transactions");
     if (tree_text(report, "stranded_at") && mended)
         log_info("apply \"%s\" goes on from the fork at %s", name, tree_text(report, "stranded_at"));
     else if (tree_text(report, "stranded_at"))

@@ -99,6 +99,21 @@ bool compare_run(const CompareRequest *request, json_t *report, Error *error)
     return compared;
 }
 
+/* After a cut-over, above all, it is the target that has the right rows. */
+static bool check_follows_source(const ApplySettings *settings, Error *error)
+{
+    Consumer consumer;
+    const bool loaded = consumer_load(settings->home, settings->name, &consumer, error);
+    const char *reason = consumer.ended     ? "has been cut over"
+                         : consumer.lost    ? "was given up as lost"
+                         : consumer.loading ? "has not finished its load"
+                                            : NULL;
+    consumer_free(&consumer);
+    return loaded && (!reason || error_set(error, ERROR_FAILED,
+                                           "\"placer instantiate\" finishes a load, and with --reload starts anew.",
+                                           "cannot mend the target, because apply \"%s\" %s", settings->name, reason));
+}
+
 static bool check_may_mend(const Comparison *comparison, Error *error)
 {
     if (comparison->fork != 0 && comparison->request->selection.pattern_count > 0)
@@ -161,7 +176,8 @@ bool compare_converge(const CompareRequest *request, json_t *report, Error *erro
     const bool opened = open_comparison(request, &comparison, error);
     comparison.judge.mend = true;
     const bool mended =
-        opened && books_hold(comparison.judge.target, settings, &comparison.hold, error) &&
+        opened && check_follows_source(settings, error) &&
+        books_hold(comparison.judge.target, settings, &comparison.hold, error) &&
         lag_read_progress(settings, comparison.judge.target, &comparison.progress, error) &&
         list_source(&comparison, settings->home, report, error) &&
         begin_on_target(&comparison, "begin isolation level repeatable read; set constraints all deferred", error) &&

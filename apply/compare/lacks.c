@@ -5,31 +5,35 @@
 
 #include <stdlib.h>
 
-/* An owner's own privileges are left out, since versions differ in them. So is MAINTAIN, which only some have. */
-#define GRANTS_IN(list, owner, suffix) \
-    " select privilege_type || " suffix \
-    " || ' to ' || case grantee when 0 then 'public' else grantee::regrole::text end" \
-    "   || case when is_grantable then ' with grant option' else '' end" \
-    " from " list " where grantee <> " owner " and privilege_type <> 'MAINTAIN'"
+enum {
+    VERSION_15 = 150000,
+};
 
-/* clang-format off */
+/* Owners and grants. An owner's own privileges are left out, since versions differ in them, and so is MAINTAIN. Schema
+ * public changed its owner and grants in PostgreSQL 15, so $1 says whether to list it. */
 static const char RIGHTS[] =
-    "select c.oid::int8, c.relkind::text as kind, n.nspname as schema, c.relname as name,"
-    " (select t.relname from pg_depend d join pg_class t on t.oid = d.refobjid where c.relkind = 'S'"
-    "   and (d.classid, d.objid, d.refclassid) = (c.tableoid, c.oid, c.tableoid) and d.deptype in ('a', 'i')) as table,"
-    " c.relowner::regrole::text as owner,"
-    " (select string_agg(g, ', ' order by g collate \"C\") from ("
-    GRANTS_IN("aclexplode(c.relacl)", "c.relowner", "''") " union"
-    GRANTS_IN("pg_attribute a, aclexplode(a.attacl)", "c.relowner", "' of a column'") " and a.attrelid = c.oid"
-    "   and not a.attisdropped) s(g)) as grants"
-    " from pg_class c join pg_namespace n on n.oid = c.relnamespace"
-    " where c.relkind in ('r', 'p', 'm', 'v', 'S') and c.oid >= 16384 and c.relpersistence <> 't' and nspname <> 'placer'"
-    "   and not exists (select from pg_depend d where (d.classid, d.objid, d.deptype) = (c.tableoid, c.oid, 'e'))"
-    " union all select n.oid::int8, 'n', n.nspname, '', null, n.nspowner::regrole::text,"
-    " (select string_agg(g, ', ' order by g collate \"C\") from ("
-    GRANTS_IN("aclexplode(n.nspacl)", "n.nspowner", "''") ") s(g))"
-    " from pg_namespace n where n.oid >= 16384 and nspname !~ '^(pg_|placer$|public$)' order by 3, 4";
-/* clang-format on */
+    "with objects(catalog, oid, kind, schema_oid, name, owner, acl) as ("
+    "  select tableoid, oid, relkind::text, relnamespace, relname::text collate \"default\", relowner,"
+    "    relacl from pg_class where relkind in ('r', 'p', 'm', 'v', 'S') and oid >= 16384"
+    "  union all select tableoid, oid, 'f', pronamespace,"
+    "    (proname || '(' || oidvectortypes(proargtypes) || ')') collate \"default\", proowner,"
+    "    coalesce(proacl, acldefault('f', proowner)) from pg_proc where oid >= 16384"
+    "  union all select tableoid, oid, 'n', oid, '', nspowner, nspacl from pg_namespace"
+    "    where case nspname when 'public' then $1::bool else oid >= 16384 end)"
+    " select o.oid::int8, kind, nspname as schema, name, owner::regrole::text,"
+    "  (select relname from pg_depend d join pg_class t on t.oid = refobjid where kind = 'S' and deptype in ('a', 'i')"
+    "    and (classid, objid, refclassid) = (catalog, o.oid, catalog)) as table,"
+    "  (select string_agg(g, ', ' order by g) from (select distinct (privilege_type || part || ' to '"
+    "      || case grantee when 0 then 'public' else grantee::regrole::text end"
+    "      || case when is_grantable then ' with grant option' else '' end) collate \"C\""
+    "    from (select acl, '' union all select attacl, ' of a column' from pg_attribute"
+    "      where attrelid = o.oid and attacl is not null and not attisdropped and kind not in ('f', 'n')) l(list, "
+    "part),"
+    "      aclexplode(list) where grantee <> owner and privilege_type <> 'MAINTAIN') s(g)) as grants"
+    " from objects o join pg_namespace n on n.oid = schema_oid where nspname !~ '^(pg_|placer$)' and not exists"
+    "  (select from pg_depend where (classid, objid) = (catalog, o.oid) and (deptype = 'e' or deptype = 'i' and kind = "
+    "'f'))"
+    " order by 3, 4";
 
 static const char LARGE_OBJECTS[] = "select count(*) || ':' || sum(oid::int8) from pg_largeobject_metadata";
 
@@ -83,7 +87,8 @@ static TableName name_on_target(const ApplySettings *settings, const Map *plans,
     const TableName *owner = table.name ? &table : NULL;
     switch (tree_text_or_empty(object, "kind")[0]) {
     case 'n':
-        return (TableName){rule_set_target_schema(rules, settings->database, name.schema), ""};
+    case 'f':
+        return (TableName){rule_set_target_schema(rules, settings->database, name.schema), name.name};
     case 'S':
         return rule_set_includes_sequence(rules, settings->database, name, owner)
                    ? rule_set_target_sequence(rules, settings->database, name, owner)
@@ -145,10 +150,12 @@ bool lacks_find(const ApplySettings *settings, const Inventory *inventory, PGcon
     PGconn *source = inventory->snapshot.connection;
     json_t *ours = NULL;
     json_t *theirs = NULL;
+    const char *with_public =
+        (PQserverVersion(source) < VERSION_15) == (PQserverVersion(target) < VERSION_15) ? "true" : "false";
     find_unlogged(inventory, lacks);
     const bool read = find_large_objects(source, target, lacks, error) &&
-                      pg_query_rows(source, RIGHTS, PG_NO_PARAMETERS, &ours, error) &&
-                      pg_query_rows(target, RIGHTS, PG_NO_PARAMETERS, &theirs, error);
+                      pg_query_rows(source, RIGHTS, PG_PARAMETERS(with_public), &ours, error) &&
+                      pg_query_rows(target, RIGHTS, PG_PARAMETERS(with_public), &theirs, error);
     if (read)
         match_rights(settings, inventory, ours, theirs, lacks);
     json_decref(ours);

@@ -126,6 +126,9 @@ static bool add_rows(Dump *dump, Error *error)
         if (plan->source->kind != 'r' || !plan->has_rows)
             continue;
         buffer_add_char(&dump->script, '\n');
+        /* An extension fills its tables as it is created. */
+        if (tree_bool(plan->source->tree, "of_extension"))
+            sql_format(&dump->script, "DELETE FROM ONLY %I.%I;\n", plan->target->schema, plan->target->name);
         if (!dump_add_rows(&dump->script, &dump->inventory.snapshot, plan, &dump->rows, error))
             return false;
     }

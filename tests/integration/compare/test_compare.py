@@ -1,4 +1,6 @@
-from harness import Pipeline, wait_for
+import pytest
+
+from harness import Cluster, Pipeline, wait_for
 
 SHAPES = """
     create table wide(id bigint primary key, v text);
@@ -155,3 +157,18 @@ def test_converge_mends_an_apply_that_a_failover_stranded(sandbox, source, targe
     standby.sql("insert into t values (3, 'later')")
     pipeline.catch_up()
     pipeline.assert_equal()
+
+
+@pytest.mark.slow
+def test_mended_rows_do_not_travel_back(sandbox, source):
+    target = Cluster.source(sandbox, "target")
+    source.sql("create table t(id int primary key)")
+    forward, back = Pipeline(sandbox, source, target), Pipeline(sandbox, target, source, "back")
+    forward.set_up()
+    back.shipper.run("build")
+    back.home.run("instantiate", "main", "--no-copy")
+    source.sql("insert into t values (1)")
+    assert forward.home.json("compare", "main", "--converge")["tables"][0]["missing"] == 1
+    back.catch_up()
+    forward.catch_up()
+    forward.assert_equal()
