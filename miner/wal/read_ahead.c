@@ -6,9 +6,7 @@
 #include <stdlib.h>
 
 enum {
-    BATCH_SIZE = 128 * 1024,
-    PREFETCH_DISTANCE = 768, /* a batch comes from another processor's cache */
-    CACHE_LINE_SIZE = 64,
+    BATCH_SIZE = 128 * 1024
 };
 
 /* In a batch, this comes before each record's bytes. */
@@ -85,8 +83,6 @@ const WalRecord *read_ahead_next(ReadAhead *ahead, WalPosition *position)
         ahead->batch = cursor_over(batch->data, batch->size);
     }
     Label label;
-    __builtin_prefetch(ahead->batch.next + PREFETCH_DISTANCE);
-    __builtin_prefetch(ahead->batch.next + PREFETCH_DISTANCE + CACHE_LINE_SIZE);
     memcpy(&label, ahead->batch.next, sizeof label);
     cursor_take(&ahead->batch, sizeof label);
     WalRecord *record = &ahead->record;

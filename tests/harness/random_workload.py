@@ -65,10 +65,14 @@ class RandomWorkload:
         for table in self._tables(self.writers[0]):
             self._send(self.writers[0], self._insert(table))
 
-    def run(self, steps: int) -> None:
-        """Leaves no transaction open or prepared."""
+    def advance(self, steps: int) -> None:
+        """May leave transactions open or prepared."""
         for _ in range(steps):
             self._step(self.random.choice(self.writers))
+
+    def run(self, steps: int) -> None:
+        """Leaves no transaction open or prepared."""
+        self.advance(steps)
         for writer in self.writers:
             self._end(writer, "commit")
         while self._prepared:

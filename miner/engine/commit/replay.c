@@ -72,7 +72,7 @@ static bool replay_table_change(Replay *replay, const Change *change, const Rela
     const Book book = book_of(relation);
     if (book == BOOK_DDL && change->header.kind == CHANGE_INSERT)
         return replay_ddl_texts(replay, relation, &row, error);
-    if (book != BOOK_NONE || !replay->writes_rows)
+    if (book != BOOK_NONE)
         return true;
     if (!lead_up_to_row(replay, change, &relation, error))
         return false;
@@ -91,7 +91,7 @@ static bool replay_row(Replay *replay, const Change *change, Error *error)
         return false;
     /* A delete with no data may be of a system catalog or of a TOAST table, between a value's chunks and its row. */
     const bool has_data = change->first.size > 0 || change->second.size > 0;
-    if (relation->kind == RELATION_UNKNOWN && has_data && replay->writes_rows)
+    if (relation->kind == RELATION_UNKNOWN && has_data)
         return error_set(error, ERROR_CORRUPT, NULL, "the dictionary knows no table with file number %" PRIu32,
                          header->file);
     const bool is_table = relation->kind == RELATION_TABLE || relation->kind == RELATION_RELOAD;
@@ -127,7 +127,7 @@ static bool confirm_speculation(Replay *replay, const ChangeHeader *header, Erro
     const Relation *relation;
     if (!dictionary_relation(replay->dictionary, replay_file(replay, header), &relation, error))
         return false;
-    return relation->kind != RELATION_TABLE || !replay->writes_rows ||
+    return relation->kind != RELATION_TABLE ||
            error_set(error, ERROR_CORRUPT, NULL, "an insert into \"%s\".\"%s\" is confirmed, but was never made",
                      relation->schema, relation->name);
 }
@@ -186,11 +186,10 @@ static bool replay_change(Replay *replay, const Change *change, Error *error)
         cancel_speculation(replay, &change->header);
         return true;
     case CHANGE_TRUNCATE:
-        return !replay->writes_rows || replay_truncate(replay, change, error);
+        return replay_truncate(replay, change, error);
     case CHANGE_MESSAGE:
-        return !replay->writes_rows ||
-               (output_ddl(replay->output, replay->catalog_scn, error) &&
-                output_message(replay->output, change->header.scn, change->first, change->second, true, error));
+        return output_ddl(replay->output, replay->catalog_scn, error) &&
+               output_message(replay->output, change->header.scn, change->first, change->second, true, error);
     default:
         return replay_row(replay, change, error);
     }
@@ -223,7 +222,7 @@ static bool replay_changes(Replay *replay, Error *error)
             return false;
         if (!change)
             return true;
-        const bool counts = replay->output->is_wanted || change->header.kind == CHANGE_CATALOG;
+        const bool counts = replay->writes_rows || change->header.kind == CHANGE_CATALOG;
         if (counts && !replay_change(replay, change, error))
             return blame_change(replay, change, error);
         if (count % CHANGES_BETWEEN_LOOKS == 0 && !may_go_on(replay->output->options, error))

@@ -13,7 +13,7 @@ typedef struct {
     MinerOutput *output;
 
     uint32_t database;
-    bool writes_rows; /* otherwise only catalog changes and the DDL trigger's rows count */
+    bool writes_rows; /* otherwise only catalog changes count */
     bool changed_catalogs;
     Scn catalog_scn; /* of the last catalog change, which is the SCN of the DDL */
     Walk walk;
