@@ -4,19 +4,29 @@
 #include "miner/receive/admission.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 static Path path_of(const LiveLog *live, SegmentId id, LogState state)
 {
     return log_store_path(live->home, id, live->cluster.segment_size, state);
 }
 
+/* After a failed sync the page cache may show bytes that the disk will never get, so they have to come again. */
+static bool give_up_file(LiveLog *live)
+{
+    unlink(live->file.path);
+    live_log_close(live);
+    return false;
+}
+
 static bool finish_if_closed(LiveLog *live, Error *error)
 {
     if (!live->check.closed)
         return true;
-    const bool stored = admission_store_segment(live->home, &live->file, &live->check, error);
+    if (!admission_store_segment(live->home, &live->file, &live->check, error))
+        return give_up_file(live);
     live_log_close(live);
-    return stored;
+    return true;
 }
 
 static bool check_contents(LiveLog *live, SegmentId id, Error *error)
@@ -145,7 +155,7 @@ bool live_log_sync(LiveLog *live, Error *error)
     if (!live->file.path || !live->unsynced)
         return true;
     live->unsynced = false;
-    return file_sync(&live->file, error) && folder_sync(log_store_folder(live->home).text, error);
+    return (file_sync(&live->file, error) || give_up_file(live)) && folder_sync(log_store_folder(live->home).text, error);
 }
 
 void live_log_close(LiveLog *live)

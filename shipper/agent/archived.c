@@ -11,6 +11,7 @@ enum {
     /* A log that capture keeps setting aside is sent this often at once, and then after a pause each time. */
     PROMPT_SENDS = 3,
     RESEND_PAUSE_MS = 10000,
+    REFUSAL_LIFE_MS = 60000,
     COMPARED_SEGMENTS = 16,
 };
 
@@ -69,13 +70,15 @@ bool archived_send(Agent *agent, SegmentId id, Attempt *attempt, Error *error)
                   "log \"%s\" is damaged: the mining host keeps setting it aside", name_of(agent, id).text);
         return true;
     }
-    if (!entry->fault) {
+    /* A refusal may have been for another copy, which the mining host has set aside since. */
+    if (!entry->fault || entry->compared || clock_ms() - entry->sent_at > REFUSAL_LIFE_MS) {
         if (!send_file(agent, id, path.text, attempt, error))
             return false;
         if (attempt->outcome == SEGMENT_WAITING || error_is_retryable(&attempt->reason))
             return true;
         ledger_keep(&entry->fault, &attempt->reason);
         entry->judged = true;
+        entry->compared = false;
         entry->sends += attempt->outcome == SEGMENT_SENT;
         entry->sent_at = clock_ms();
     }
@@ -132,7 +135,7 @@ static bool compare_one(Agent *agent, LedgerEntry *entry, const char *path, Erro
     if (!upload_compare(agent->link, path, &expected, &refusal, error))
         return false;
     ledger_keep(&entry->fault, refusal.kind == ERROR_FAILED ? &refusal : &(Error){0});
-    entry->judged = true;
+    entry->judged = entry->compared = true;
     return true;
 }
 

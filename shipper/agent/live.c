@@ -54,8 +54,9 @@ bool live_start(Agent *agent, SegmentId id)
     const uint32_t held = inventory_held(&agent->inventory, id);
     const Scn next = id.start + held;
     if (next > server->end) {
-        /* A log counts as whole from its switch record on, which is before the server has flushed the rest. */
-        if (server->primary && (held > 0 || next - server->end >= agent->inventory.segment_size))
+        /* A log counts as whole from its switch record on, which is before the server has flushed the rest. What this
+         * pass has sent may be newer than its look at the server. */
+        if (server->primary && !agent->has_sent && (held > 0 || next - server->end >= agent->inventory.segment_size))
             refuse_shorter_primary(agent, next);
         return false;
     }

@@ -9,7 +9,7 @@
 typedef struct {
     uint64_t system_id;
     int64_t compared_through; /* archived files with a ctime up to this agreed with the receiver's */
-    uint32_t passed_over;     /* timelines up to this were in the archive while the primary was on an older one */
+    uint32_t passed_over;     /* timelines up to this were in the archive while the source went on along an older one */
     char state[16];           /* "connecting", "streaming", "shipping" or "standing by" */
     Error problem;
 } Memo;

@@ -66,6 +66,21 @@ static uint32_t seek_newer(Agent *agent, uint32_t known)
     return known;
 }
 
+static void pass_over(Agent *agent, uint32_t timeline)
+{
+    log_warning("timeline %u in the archive is not followed, since the source goes on along timeline %u", timeline,
+                agent->server.timeline);
+    agent->memo.passed_over = timeline;
+}
+
+/* A standby that is past the fork will never follow it, and is the better witness. */
+static bool server_contradicts(const Agent *agent, const History *history)
+{
+    const ServerState *server = &agent->server;
+    const TimelineSpan *span = history_span(history, server->timeline);
+    return server->timeline != 0 && server->timeline < history_timeline(history) && span && server->end > span->end;
+}
+
 /* A primary knows its timeline. A newer one in its archive is that of a copy, such as a trial of a restore. */
 static uint32_t choose_timeline(Agent *agent)
 {
@@ -76,11 +91,8 @@ static uint32_t choose_timeline(Agent *agent)
         survey_source(agent, true);
     const uint32_t known = agent->server.timeline > held ? agent->server.timeline : held;
     if (agent->server.primary) {
-        if (archived > known && archived > memo->passed_over) {
-            log_warning("timeline %u in the archive is not followed, since the source is a primary on timeline %u",
-                        archived, agent->server.timeline);
-            memo->passed_over = archived;
-        }
+        if (archived > known && archived > memo->passed_over)
+            pass_over(agent, archived);
         return known;
     }
     if (live_is_running(agent))
@@ -124,11 +136,13 @@ static bool move_to(Agent *agent, uint32_t timeline, Error *error)
     Error problem = {0};
     bool linked = true;
     bool stored = false;
-    if (find_history(agent, timeline, &text, &problem) &&
-        history_parse(timeline, text.data, text.size, &history, &problem))
-        linked = send_ancestors(agent, &history, error) && send_history(agent, timeline, &text, &stored, error);
-    else
+    if (!find_history(agent, timeline, &text, &problem) ||
+        !history_parse(timeline, text.data, text.size, &history, &problem))
         problems_add(&agent->problems, &problem);
+    else if (server_contradicts(agent, &history))
+        pass_over(agent, timeline);
+    else
+        linked = send_ancestors(agent, &history, error) && send_history(agent, timeline, &text, &stored, error);
     if (stored) {
         log_info("following timeline %u, which begins at %s", timeline,
                  scn_text(history_span(&history, timeline)->begin).text);

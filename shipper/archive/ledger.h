@@ -10,6 +10,7 @@ typedef struct {
     uint64_t size;
     int64_t seen_at; /* when it was first seen so */
     bool judged;     /* the receiver has it, or `fault` says why not */
+    bool compared;   /* with a copy that the receiver had, which is all that `fault` is about */
     Error *fault;
     int sends;
     int64_t sent_at;

@@ -105,6 +105,23 @@ def test_a_log_that_rots_on_the_mining_host_is_sent_again(site):
     site.assert_all_captured()
 
 
+def test_a_good_file_that_was_refused_is_sent_once_the_bad_copy_is_set_aside(site):
+    """The receiver cannot check the end of a record that began in the log before."""
+    site.write(1000, width=50)
+    site.source.archive_all()
+    name = next(name for name in reversed(site.source.segments())
+                if int.from_bytes(site.original(name)[16:20], "little") > 0)
+    archive = site.private_archive()
+    site.sandbox.write(archive / name, changed(site.original(name), 40))
+    site.shipper.start("run")
+    wait_for(lambda: site.source.segments()[-1] in site.held(), "the logs")
+    site.sandbox.write(archive / name, site.original(name))
+    wait_for(lambda: "differs" in site.problem(), "the good file to be refused")
+    site.home.run("run", "--once", expect=1)
+    wait_for(lambda: name in site.held() and not list(site.logs.glob("*.damaged")), "the logs to come again")
+    site.assert_all_captured()
+
+
 def test_the_same_name_again(site):
     """The same bytes, other bytes after the switch record only, and other records."""
     site.source.backup("twin", "-X", "stream")

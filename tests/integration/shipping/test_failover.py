@@ -80,7 +80,9 @@ def test_a_build_and_a_stream_from_a_standby_that_is_then_promoted(sandbox, prim
     assert f'"fence_xid": {earlier_xid + 1}' in (site.home.path / "source.json").read_text()
     earlier.execute("commit")
 
-    site.shipper.start("run")
+    site.set(archive_dir=sandbox.folder("strays"))
+    sandbox.write("strays/00000009.history", "1\t0/100\ta trial of a restore\n")
+    site.shipper.start("run").wait_for_log("timeline 9 in the archive is not followed")
     site.write()
     site.wait_until_received()
     promote(standby, primary)
