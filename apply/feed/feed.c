@@ -5,6 +5,10 @@
 
 #include <stdlib.h>
 
+enum {
+    ENTRIES_PER_HEARTBEAT = 4096
+};
+
 struct Feed {
     char *home;
     uint64_t generation;
@@ -15,6 +19,9 @@ struct Feed {
     Position position;
     Timestamp position_time;
     bool at_end;
+    FeedHeartbeat *heartbeat;
+    void *heartbeat_context;
+    uint64_t entries_read;
 };
 
 bool feed_open(const char *home, const RuleSet *rules, Scn after, Feed **feed, Error *error)
@@ -43,6 +50,18 @@ void feed_set_veto(Feed *feed, RowVeto *veto, void *context)
     filter_set_veto(feed->filter, veto, context);
 }
 
+void feed_set_heartbeat(Feed *feed, FeedHeartbeat *heartbeat, void *context)
+{
+    feed->heartbeat = heartbeat;
+    feed->heartbeat_context = context;
+}
+
+static bool beat_if_due(Feed *feed, Error *error)
+{
+    return !feed->heartbeat || ++feed->entries_read % ENTRIES_PER_HEARTBEAT != 0 ||
+           feed->heartbeat(feed->heartbeat_context, error);
+}
+
 /* A rewind may have taken back commits that this feed has already given out. */
 static bool check_not_stranded(Feed *feed, const Entry *read, Error *error)
 {
@@ -58,7 +77,7 @@ bool feed_next(Feed *feed, const Entry **entry, Error *error)
     *entry = NULL;
     while (feed->given == feed->passed.count) {
         const Entry *read = NULL;
-        if (!queue_reader_next(feed->reader, &read, error))
+        if (!beat_if_due(feed, error) || !queue_reader_next(feed->reader, &read, error))
             return false;
         if ((!read || read->kind == ENTRY_BEGIN) && !check_not_stranded(feed, read, error))
             return false;

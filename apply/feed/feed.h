@@ -11,6 +11,9 @@ typedef struct Feed Feed;
 MUST_CHECK bool feed_open(const char *home, const RuleSet *rules, Scn after, Feed **feed, Error *error);
 void feed_close(Feed *feed); /* accepts NULL */
 void feed_set_veto(Feed *feed, RowVeto *veto, void *context);
+/* Called now and then from within feed_next(), which can take long to pass over what the rules leave out. */
+typedef bool FeedHeartbeat(void *context, Error *error);
+void feed_set_heartbeat(Feed *feed, FeedHeartbeat *heartbeat, void *context);
 
 /* *entry is NULL, always between transactions, at the end of the queue, or if a stop is requested while unwanted
  * transactions are being passed over. After ERROR_TRANSIENT, drop the open transaction and seek. It fails if a

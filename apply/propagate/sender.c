@@ -78,17 +78,9 @@ static bool send_block(void *context, const uint8_t *block, size_t size, bool en
     return true;
 }
 
-/* The feed gives nothing back while it passes over what the rules leave out, so the link is kept alive from within. A
- * link that has failed says so at its next use. */
-static bool keep_alive_per_row(void *context, const Transaction *transaction, const Table *table)
+static bool keep_alive(void *link, Error *error)
 {
-    (void)transaction;
-    (void)table;
-    const Sender *sender = context;
-    Error ignored = {0};
-    const bool alive = link_keep_alive(sender->link, &ignored);
-    (void)alive;
-    return false;
+    return link_keep_alive(link, error);
 }
 
 static bool add_source(const char *home, json_t *request, Error *error)
@@ -247,7 +239,7 @@ bool propagate_send(const char *home, const Section *section, Error *error)
     done = rule_set_from_section(section, &rules, error) && propagate_connect(home, section, &sender.link, error) &&
            begin(&sender, error) && feed_open(home, rules, sender.synced.scn, &sender.feed, error);
     if (done)
-        feed_set_veto(sender.feed, keep_alive_per_row, &sender);
+        feed_set_heartbeat(sender.feed, keep_alive, sender.link);
     done = done && pump(&sender, error);
     feed_close(sender.feed);
     link_close(sender.link);

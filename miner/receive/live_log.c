@@ -155,7 +155,8 @@ bool live_log_sync(LiveLog *live, Error *error)
     if (!live->file.path || !live->unsynced)
         return true;
     live->unsynced = false;
-    return (file_sync(&live->file, error) || give_up_file(live)) && folder_sync(log_store_folder(live->home).text, error);
+    return (file_sync(&live->file, error) || give_up_file(live)) &&
+           folder_sync(log_store_folder(live->home).text, error);
 }
 
 void live_log_close(LiveLog *live)

@@ -19,7 +19,7 @@ enum {
 static const char PROBE[] = "SELECT (pg_control_system()).system_identifier, NOT standby,"
                             " CASE WHEN standby THEN greatest((pg_control_checkpoint()).timeline_id,"
                             "                                 (pg_control_recovery()).min_recovery_end_timeline,"
-    "                                 (SELECT received_tli FROM pg_stat_wal_receiver))"
+                            "                                 (SELECT received_tli FROM pg_stat_wal_receiver))"
                             "      ELSE ('x' || left(pg_walfile_name(pg_current_wal_lsn()), 8))::bit(32)::int END,"
                             " CASE WHEN standby THEN greatest(pg_last_wal_receive_lsn(), pg_last_wal_replay_lsn())"
                             "      ELSE pg_current_wal_flush_lsn() END,"
