@@ -62,10 +62,7 @@ static const char *generating_expression(Migration *migration, const Change *tab
 {
     const Subject subject = column_subject(migration->carrier, table, column, "expression");
     const char *sql = tree_text(json_object_get(column, "default"), "sql");
-    sql = sql ? sql : migration_expression(migration, subject);
-    if (!sql)
-        backlog_expect_text(migration->backlog, subject);
-    return sql;
+    return sql ? sql : migration_expression(migration, subject);
 }
 
 void column_add_definition(Migration *migration, const Change *table, const json_t *column, bool may_generate,

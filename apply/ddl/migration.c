@@ -34,6 +34,8 @@ const char *migration_expression(Migration *migration, Subject subject)
 {
     const json_t *text = json_object_get(json_object_get(migration->texts, pg_number(subject.oid).text), subject.part);
     const char *sql = tree_text(json_object_get(text, "expression"), "sql");
+    if (!sql)
+        backlog_expect_text(migration->backlog, subject);
     return sql && roles_admit(migration->carrier, json_object_get(text, "authors"), subject, sql) ? sql : NULL;
 }
 

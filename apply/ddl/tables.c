@@ -88,8 +88,7 @@ static const char *partitioning_clause(Migration *migration, const Change *table
     const Subject subject = {table->oid, "partition key",
                              carrier_sql(carrier, "the partition key of %s", change_subject(carrier, table).label)};
     const char *key = partition_key(migration, table, subject);
-    if (!key)
-        backlog_expect_text(migration->backlog, subject);
+    
     return key ? carrier_sql(carrier, "PARTITION BY %s", key) : "";
 }
 
@@ -157,7 +156,7 @@ static void welcome_entered(Migration *migration, const Change *table)
             sql_format(&key, "%s%I", key.size ? ", " : "", tree_text_or_empty(column, "name"));
     }
     const char *columns = carrier_keep(carrier, &key);
-    if (*columns && !table->from_parent)
+    if (*columns && !partition_parent(table->after))
         carrier_try(carrier, carrier_sql(carrier, "ALTER TABLE %s ADD PRIMARY KEY (%s)",
                                          carrier_name(carrier, table->after), columns));
     note_missing_rows(carrier, table->after, "it came under the rules after it was made, so it needs a load");

@@ -12,7 +12,8 @@ create index on orders (region);
 insert into customer (name, card) select 'c' || i, i from generate_series(1, 5) i;
 insert into orders (customer_id, region, total)
 select i % 5 + 1, (array['north', 'south'])[i % 2 + 1], i from generate_series(1, 20) i;"""
-MORE = "insert into customer (name) values ('new'); insert into orders (customer_id, region) values (lastval(), 'north')"
+MORE = """insert into customer (name) values ('new');
+insert into orders (customer_id, region) values (currval('customer_id_seq'), 'north')"""
 
 
 def instantiate(feed, *words, expect=0):
