@@ -10,6 +10,7 @@
 #include "common/home/report.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -42,6 +43,7 @@ typedef struct {
     const Section *section; /* NULL once it has left placer.conf */
     Hold hold;
     Scn until;
+    int64_t loads; /* the consumer's count of finished loads; -1 until its record is read */
 } Post;
 
 typedef struct {
@@ -77,7 +79,7 @@ static void add_posts(Supervisor *supervisor)
             supervisor->posts =
                 memory_grow(supervisor->posts, &supervisor->capacity, supervisor->count + 1, sizeof(Post));
             post = &supervisor->posts[supervisor->count++];
-            *post = (Post){0};
+            *post = (Post){.loads = -1};
             worker_init(&post->worker, supervisor->home->path.text, section);
         }
         post->section = section;
@@ -125,6 +127,17 @@ static Hold hold_of(const Service *service, const Consumer *consumer)
     return service->needs_instantiation && !consumer->exists ? HOLD_NEW : HOLD_NONE;
 }
 
+/* A load went by placer.conf as it is now. A worker with older rules would pass over the new tables' changes. */
+static bool awaits_settings(const Supervisor *supervisor, Post *post, const Consumer *consumer)
+{
+    const int64_t loads = tree_int(consumer->extra, "loads");
+    const bool is_stale = !supervisor->once && post->loads >= 0 && loads != post->loads;
+    post->loads = loads;
+    if (is_stale)
+        raise(SIGHUP);
+    return is_stale;
+}
+
 /* Follows what operators and other commands have written in the consumer's record. */
 static void read_orders(const Supervisor *supervisor, Post *post)
 {
@@ -135,7 +148,9 @@ static void read_orders(const Supervisor *supervisor, Post *post)
     Consumer consumer;
     Error error;
     const bool loaded = consumer_load(home, post->section->name, &consumer, &error);
-    const Hold hold = loaded ? hold_of(service_of(post->section), &consumer) : HOLD_UNREADABLE;
+    const Hold hold = !loaded                                        ? HOLD_UNREADABLE
+                      : awaits_settings(supervisor, post, &consumer) ? HOLD_LOADING
+                                                                     : hold_of(service_of(post->section), &consumer);
     if (hold != post->hold || consumer.until != post->until) {
         worker_stop(&post->worker);
         worker_refresh(&post->worker);

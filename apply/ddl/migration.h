@@ -20,7 +20,8 @@ void migration_run(Carrier *carrier, Backlog *backlog, const Entry *entry);
 Change *migration_next(const Migration *migration, Kind kind, Change *previous);
 /* The change of a referenced object, or NULL. */
 Change *migration_find(const Migration *migration, Kind kind, const json_t *reference);
-/* The SQL that the DDL trigger sent for an expression that the dictionary could not render. NULL, which is noted, if there is none or it must not run on the target. */
+/* The SQL that the DDL trigger sent for an expression that the dictionary could not render. NULL, which is noted, if
+ * there is none or it must not run on the target. */
 const char *migration_expression(Migration *migration, Subject subject);
 /* Runs a statement that the rows do not depend on, and notes a refusal. */
 bool migration_carry(Migration *migration, Subject subject, const char *sql);

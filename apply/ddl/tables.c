@@ -88,7 +88,7 @@ static const char *partitioning_clause(Migration *migration, const Change *table
     const Subject subject = {table->oid, "partition key",
                              carrier_sql(carrier, "the partition key of %s", change_subject(carrier, table).label)};
     const char *key = partition_key(migration, table, subject);
-    
+
     return key ? carrier_sql(carrier, "PARTITION BY %s", key) : "";
 }
 

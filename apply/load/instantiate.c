@@ -216,12 +216,12 @@ static bool attempt_held(Attempt *attempt, const Consumer *earlier, AttemptWork 
 {
     Load *load = &attempt->load;
     const ApplySettings *settings = load->settings;
-    File hold = {0};
+
     if ((!load->first && !check_can_gain_tables(load, earlier, error)) ||
         !start_mark_loading(load, &attempt->start, error))
         return false;
-    const bool done = books_hold(load->target.connection, settings, &hold, error) && work(attempt, error);
-    file_close(&hold);
+    const bool done = start_await_worker(settings, error) &&
+                      books_acquire(load->target.connection, settings->id.text, error) && work(attempt, error);
     if (attempt->has_changed_target)
         return done && summary_refresh(load->target.connection, settings, error) && start_mark_loaded(settings, error);
     start_restore(settings, earlier);

@@ -161,7 +161,7 @@ static bool mark_bound(const char *conninfo, SourceSnapshot *snapshot, Error *er
     if (!pg_connect(conninfo, "source", &second, error))
         return false;
     PGresult *result = pg_query(second,
-                                "set default_transaction_read_only = off; commit; set synchronous_commit = local;"
+                                "set transaction read write; set synchronous_commit = local;"
                                 " select lsn, ('x' || left(pg_walfile_name(lsn), 8))::bit(32)::int8"
                                 " from pg_logical_emit_message(true, 'placer', '') lsn",
                                 PG_NO_PARAMETERS, error);

@@ -8,6 +8,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+enum {
+    WORKER_WAIT_MS = 60000
+};
+
 typedef struct {
     const Load *load;
     Position *position;
@@ -64,6 +68,15 @@ bool start_mark_loading(const Load *load, Position *position, Error *error)
     return consumer_update(load->settings->home, load->settings->name, set_loading, &(Loading){load, position}, error);
 }
 
+bool start_await_worker(const ApplySettings *settings, Error *error)
+{
+    File lock = {0};
+    const bool stopped =
+        home_lock(settings->home, path_format("apply.%s", settings->name).text, WORKER_WAIT_MS, &lock, error);
+    file_close(&lock);
+    return stopped || error_prefix(error, "apply \"%s\" did not stop for the load", settings->name);
+}
+
 static bool set_earlier(Consumer *consumer, void *context, Error *error)
 {
     (void)error;
@@ -89,6 +102,7 @@ static bool set_loaded(Consumer *consumer, void *context, Error *error)
     (void)context;
     (void)error;
     consumer->loading = false;
+    tree_set_int(consumer->extra, "loads", tree_int(consumer->extra, "loads") + 1);
     json_object_del(consumer->extra, "load");
     return true;
 }

@@ -9,6 +9,8 @@
 MUST_CHECK bool start_lock(const ApplySettings *settings, File *lock, Error *error);
 /* Marks the apply as loading, and remembers the request. With `first`, holds the whole queue. */
 MUST_CHECK bool start_mark_loading(const Load *load, Position *position, Error *error);
+/* `placer run` stops the worker of an apply that is loading, and later starts it with the settings as they then are. */
+MUST_CHECK bool start_await_worker(const ApplySettings *settings, Error *error);
 /* Puts back the record as it was before a load that changed nothing. */
 void start_restore(const ApplySettings *settings, const Consumer *earlier);
 MUST_CHECK bool start_mark_loaded(const ApplySettings *settings, Error *error);
