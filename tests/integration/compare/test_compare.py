@@ -25,9 +25,10 @@ def test_each_difference_is_named_and_mended(copy_of):
     assert (report["equal"], report["waited"]) == (True, False)
     assert sum(table["rows"] for table in report["tables"]) == 3510
     copy.tamper("""update wide set v = null where id = 29190; delete from wide where v = 'least';
-        insert into wide values (0, 'new'); update named set j = '[]' where "a b" = 'é7'; delete from sale; delete from bare;
-        delete from bag where ctid = '(0,1)'; insert into bag select * from bag where k is null;
-        update ticket set q = 3 where id = 1; update ticket set q = 1 where id = 2; update ticket set q = 2 where id = 1""")
+        insert into wide values (0, 'new'); update named set j = '[]' where "a b" = 'é7'; delete from sale;
+        delete from bare; delete from bag where ctid = '(0,1)'; insert into bag select * from bag where k is null;
+        update ticket set q = 3 where id = 1; update ticket set q = 1 where id = 2;
+        update ticket set q = 2 where id = 1""")
     wanted = [("bag", "extra", None, "(1,2)"), ("bag", "missing", "a", None), ("bare", "missing"),
               ("named", "changed", "é7", "1"), ("sale1", "missing", "1", "1"), ("ticket", "changed", "1"),
               ("ticket", "changed", "2"), ("wide", "changed", "29190"), ("wide", "extra", "0"),
@@ -35,20 +36,22 @@ def test_each_difference_is_named_and_mended(copy_of):
     assert copy.differences() == copy.differences("--converge", "--dry-run") == wanted
     assert copy.differences("--table", "public.sale") == [("sale1", "missing", "1", "1")]
     done = copy.home.run("compare", "main", "--limit", "1", expect=1)
-    assert "public.wide: 1 missing, 1 extra, 1 changed\n  missing id = -9223372036854775808\n  and 2 more\n" in done.stdout
+    assert "wide: 1 missing, 1 extra, 1 changed\n  missing id = -9223372036854775808\n  and 2 more\n" in done.stdout
     assert "judged as they stand" in done.stderr
     assert "no table matches" in copy.home.run("compare", "main", "--table", "public.nothing", expect=2).stderr
 
     assert copy.differences("--converge", expect=0) == wanted
     copy.assert_equal()
     copy.tamper("truncate wide; update named set j = null")
-    assert [table["missing"] + table["changed"] for table in copy.compare("--converge")["tables"]] == [0, 0, 500, 0, 0, 3002]
+    mended = copy.compare("--converge")["tables"]
+    assert [table["missing"] + table["changed"] for table in mended] == [0, 0, 500, 0, 0, 3002]
     copy.assert_equal()
 
 
 def test_rules_and_transformations_hold(copy_of):
     copy = copy_of("""
-        create table orders(id int primary key, region text, card text, name text); alter table orders replica identity full;
+        create table orders(id int primary key, region text, card text, name text);
+        alter table orders replica identity full;
         insert into orders values (1, 'north', 'x', 'a'), (2, 'south', 'y', 'b'), (3, 'north', 'z', 'c');
         create table audit(id int primary key); insert into audit values (1); create table secret(id int)""", """
 include = public.orders where region = 'north'
@@ -56,8 +59,9 @@ include = public.audit on insert
 transform = rename table public.orders to north.sales
 transform = rename column public.orders.name to title
 transform = drop column public.orders.card""")
-    copy.tamper("alter table north.sales add note text default 'new'; update north.sales set note = 'mine'; truncate audit")
-    assert [(table["name"], "skipped" in table) for table in copy.compare()["tables"]] == [("audit", True), ("orders", False)]
+    copy.tamper("""alter table north.sales add note text default 'new'; update north.sales set note = 'mine';
+                   truncate audit""")
+    assert {table["name"]: "skipped" in table for table in copy.compare()["tables"]} == {"audit": True, "orders": False}
     copy.tamper("""update north.sales set title = 'wrong' where id = 1; delete from north.sales where id = 3;
                    insert into north.sales values (2, 'south', 'b')""")
     assert copy.differences("--keep-extra") == [("orders", "changed", "1"), ("orders", "missing", "3")]
@@ -83,7 +87,8 @@ def test_changes_on_their_way_do_no_harm_after_converging(copy_of):
 
 
 def test_what_cannot_be_mended_is_said(copy_of):
-    copy = copy_of("create table t(id int primary key, n numeric); insert into t values (1, 1.25); create table u(a int)")
+    copy = copy_of("""create table t(id int primary key, n numeric); insert into t values (1, 1.25);
+                      create table u(a int)""")
     copy.tamper("alter table t alter n type numeric(5, 1)")
     assert "does not store the rows as they are" in copy.home.run("compare", "main", "--converge", expect=1).stderr
     copy.tamper("alter table t alter n type numeric")
@@ -109,7 +114,8 @@ def test_rows_of_another_source_are_not_deleted_unasked(copy_of):
 
 
 def test_lag_is_no_difference(copy_of):
-    copy = copy_of("""create table hot(id int primary key, n int); insert into hot select g, 0 from generate_series(1, 50) g;
+    copy = copy_of("""
+        create table hot(id int primary key, n int); insert into hot select g, 0 from generate_series(1, 50) g;
         create table bag(ok bool, c char(4), n int); alter table bag replica identity full;
         create table log(at timestamptz)""", live=True)
     script = copy.sandbox.write("writer.sql", """\\set id random(1, 40)

@@ -36,8 +36,8 @@ def test_whatever_was_not_carried_is_listed(copy_of):
     assert lacks(copy, "--check") == ["rows of public.u"]
     copy.tamper("insert into t values (1)")
     copy.write("""insert into t values (1); create unlogged table cache(n int); select lo_create(0);
-        grant select on t to public; grant usage on u_id_seq to public; create role keeper; alter table u owner to keeper;
-        revoke execute on function f from public; create view v as select 1""")
+        grant select on t to public; grant usage on u_id_seq to public; create role keeper;
+        alter table u owner to keeper; revoke execute on function f from public; create view v as select 1""")
     copy.catch_up(expect=None)
     found = lacks(copy)
     assert found[:-1] == ["1 of the source's transactions", "large objects", "the content of table public.cache",

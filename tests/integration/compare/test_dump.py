@@ -6,11 +6,12 @@ SCHEMA = r"""
     create schema "a b"; create type "a b".mood as enum ('sad', 'it''s ok');
     create table "a b"."t""x"(id int generated always as identity primary key, v text unique, m "a b".mood,
                               twice int generated always as (id * 2) stored, at timestamptz, f float8);
-    insert into "a b"."t""x"(v, m, at, f) values (E'\'); drop table x; --\n\\q\n:x \\', 'it''s ok', '0044-03-15 BC', 0.1),
-                                                  (null, null, null, 'NaN');
+    insert into "a b"."t""x"(v, m, at, f) values
+        (E'\'); drop table x; --\n\\q\n:x \\', 'it''s ok', '0044-03-15 BC', 0.1), (null, null, null, 'NaN');
     create table child(id serial primary key, parent int references "a b"."t""x", region text, card text);
     insert into child(parent, region, card) values (1, 'north', '4111'), (2, 'south', '4222');
-    create table sale(y int) partition by list (y); create table sale1 partition of sale default; insert into sale values (1);
+    create table sale(y int) partition by list (y); create table sale1 partition of sale default;
+    insert into sale values (1);
     create table bare(); insert into bare default values;
     create materialized view total as select count(*) from child;
 """

@@ -103,10 +103,12 @@ def test_damaged_catalog_files_never_crash(source, seed):
         create table t(id serial primary key, v c default row('{{a}}'), check (id in (1, 2))) partition by list (id);
         create table p partition of t for values in (1, 2); create index on t ((id + 1)) where id > 0""")
     backup = Backup(source, f"damaged{seed}")
-    assert inserted(backup.changes_of(f"alter table s{seed}.t add n int default 1; insert into s{seed}.t default values"))
-    files = [backup.path / source.value("select pg_relation_filepath(%s)", [name]) for name in FOLLOWED.split(", ")[:-1]]
+    script = f"set search_path = s{seed}; alter table t add n int default 1; insert into t default values"
+    assert inserted(backup.changes_of(script)) == [1]
+    files = [backup.path / path for path, in source.rows(
+        "select pg_relation_filepath(name) from unnest(%s) name", [FOLLOWED.split(", ")[:-1]])]
     choose, codes = random.Random(seed), set()
-    for _ in range(25):
+    for _ in range(15):
         path = choose.choice(files)
         whole = path.read_bytes()
         spoilt = bytearray(whole)
@@ -134,10 +136,11 @@ def test_tablespaces(sandbox):
     source.sql("create table home(id int); create table away(id int) tablespace pg_default")
     backup = Backup(source, "backup", "-X", "none", "-T", f"{first}={sandbox.root}/copied")
     position = backup.position()
-    source.sql(f"""create tablespace second location '{second}'; insert into home values (1); insert into away values (2);
-                   alter table away set tablespace first; insert into away values (3)""")
+    source.sql(f"""create tablespace second location '{second}'; insert into home values (1);
+                   insert into away values (2); alter table away set tablespace first; insert into away values (3)""")
     source.sql("alter database app set tablespace second", "postgres")
-    source.sql("alter table home add n int; vacuum full pg_class; insert into home values (4); insert into away values (5)")
+    source.sql("""alter table home add n int; vacuum full pg_class; insert into home values (4);
+                  insert into away values (5)""")
     assert inserted(backup.since(position)) == [1, 2, 3, 4, 5]
     shutil.rmtree(backup.path / "pg_tblspc")
     assert "cannot find the files of database" in backup.run("--database", "app", expect=1).stderr

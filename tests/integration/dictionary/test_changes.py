@@ -32,7 +32,8 @@ def test_a_table_with_its_sequence_and_key(backup):
         name varchar(20) collate "C" not null, tags text[], twice int generated always as (id * 2) stored)
         with (fillfactor = 70)""")
     assert in_brief(changes) == [("constraint", "", "t_pkey"), ("sequence", "", "t_id_seq"), ("table", "", "t")]
-    table, sequence = (next(each["after"] for each in changes if each["kind"] == kind) for kind in ("table", "sequence"))
+    made = {change["kind"]: change["after"] for change in changes}
+    table, sequence, owner = made["table"], made["sequence"], made["sequence"]["owner"]
     assert (table["schema"], table["kind"], table["identity"], table["options"]) == ("a", "r", "d", ["fillfactor=70"])
     assert table["columns"] == [
         {"name": "id", "number": 1, "type": "integer", "type_oid": 23, "typmod": -1, "base_type_oid": 23,
@@ -43,7 +44,7 @@ def test_a_table_with_its_sequence_and_key(backup):
          "element_type_oid": 25, "toastable": True},
         {"name": "twice", "number": 4, "type": "integer", "type_oid": 23, "typmod": -1, "base_type_oid": 23,
          "generated": "s", "default": {"sql": "(id * 2)"}}]
-    assert (sequence["maximum"], sequence["owner"]["column"], sequence["owner"]["identity"]) == (2 ** 31 - 1, "id", True)
+    assert (sequence["maximum"], owner["column"], owner["identity"]) == (2 ** 31 - 1, "id", True)
 
 
 def test_types_are_listed_without_what_comes_with_them(backup):
@@ -55,7 +56,7 @@ def test_types_are_listed_without_what_comes_with_them(backup):
     types = {change["after"]["name"]: change["after"] for change in changes}
     assert [label["label"] for label in types["e"]["labels"]] == ["z", "m", "a"]
     assert [column["type"] for column in types["c"]["columns"]] == ["b.e[]", "integer"]
-    assert (types["d"]["base_type"], types["d"]["not_null"], types["d"]["default"]) == ("numeric(4,1)", True, {"sql": "1"})
+    assert [types["d"][key] for key in ("base_type", "not_null", "default")] == ["numeric(4,1)", True, {"sql": "1"}]
     assert (types["r"]["subtype_diff"], types["r"]["multirange"]["name"]) == ("float8mi", "r_multirange")
 
 
@@ -69,7 +70,8 @@ def test_what_names_a_renamed_object_changes_indirectly(backup):
 
 
 def test_attaching_a_table_changes_the_ancestors_of_its_partitions(backup):
-    changes = ddl(backup, """create table top(k int) partition by list (k); create table mid(k int) partition by list (k);
+    changes = ddl(backup, """create table top(k int) partition by list (k);
+                             create table mid(k int) partition by list (k);
                              create table leaf partition of mid for values in (1)""",
                   "alter table top attach partition mid for values in (1, 2)")
     leaf = next(change for change in changes if change["after"]["name"] == "leaf")
@@ -121,7 +123,8 @@ def test_a_fingerprint_shows_a_new_body(backup):
 
 def test_members_name_their_extension(backup):
     changes = ddl(backup, "", "create extension hstore; create table labelled(h hstore[])")
-    assert {change["after"].get("extension") for change in changes if change["kind"] in ("type", "function")} == {"hstore"}
+    members = [change["after"] for change in changes if change["kind"] in ("type", "function")]
+    assert {member.get("extension") for member in members} == {"hstore"}
     assert changes[-1]["after"]["columns"][0]["extension_type"] == "hstore"
 
 

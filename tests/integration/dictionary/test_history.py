@@ -41,7 +41,8 @@ def test_list_now_and_then(pipeline, moments):
     assert [names(pipeline.home.json("dictionary", "list", "--at", at)) for at in moments] == [
         ["item", "loose"], ["item", "loose"], ["loose", "thing"], ["thing"]]
     assert names(pipeline.home.json("dictionary", "list")) == ["thing"]
-    rows = [line.split() for line in pipeline.home.run("dictionary", "list", "l*", "--at", moments[0]).stdout.splitlines()]
+    printed = pipeline.home.run("dictionary", "list", "l*", "--at", moments[0]).stdout
+    rows = [line.split() for line in printed.splitlines()]
     assert [row[:5] for row in rows] == [["DATABASE", "TABLE", "KIND", "COLUMNS", "IDENTITY"],
                                          ["app", "public.loose", "table", "1", "none"]]
 

@@ -110,7 +110,8 @@ def test_an_index(source, defined, at):
 
 @pytest.mark.parametrize("at", range(len(PARTITIONS)), ids=lambda at: PARTITIONS[at][0])
 def test_a_partition_bound(source, defined, at):
-    assert_same(source, f"create table public.p{at}_1 partition of public.p{at} {defined[f'p{at}_1']['partition_bound']}",
+    bound = defined[f"p{at}_1"]["partition_bound"]
+    assert_same(source, f"create table public.p{at}_1 partition of public.p{at} {bound}",
                 f"select pg_get_expr(relpartbound, oid) from pg_class where relname = 'p{at}_1'")
 
 
