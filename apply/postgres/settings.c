@@ -160,7 +160,7 @@ static const SettingSpec SETTINGS[] = {
     {.key = "handler", .type = SETTING_TEXT, .repeatable = true},
     {.key = "conflict", .type = SETTING_TEXT, .repeatable = true},
     {.key = "on_error", .type = SETTING_CHOICE, .fallback = "stop", .choices = "stop|queue"},
-    {.key = "parallelism", .type = SETTING_NUMBER, .fallback = "1", .min = 1, .max = APPLY_MAX_PARALLELISM},
+    {.key = "parallelism", .type = SETTING_NUMBER, .fallback = "2", .min = 1, .max = APPLY_MAX_PARALLELISM},
     {.key = "commit_order", .type = SETTING_CHOICE, .fallback = "full", .choices = "full|dependent"},
     {.key = "batch_size", .type = SETTING_SIZE, .fallback = "16MB", .min = 1024, .max = 1024 * 1024 * 256},
     {.key = "delay", .type = SETTING_DURATION, .fallback = "0"},

@@ -71,6 +71,7 @@ bool target_connect(const ApplySettings *settings, PGconn **target, Error *error
     /* pg_temp goes last, or a temporary table could stand in for a type. */
     if (pg_run(*target,
                "SET session_replication_role = replica; SET row_security = off;"
+               "SET default_transaction_read_only = off;"
                "SET search_path = pg_catalog, pg_temp",
                PG_NO_PARAMETERS, error))
         return true;

@@ -5,6 +5,7 @@
 
 enum {
     FLUSH_INTERVAL_MS = 1000,
+    RESTORE_POINT_INTERVAL_MS = 10 * 1000,
     EXPIRY_INTERVAL_MS = 60 * 1000,
 };
 
@@ -50,14 +51,18 @@ static bool summarize(Checkpoints *checkpoints, Error *error)
            summary_refresh(target, writer->settings, error);
 }
 
-/* Until then the tables show different moments, so some DDL had to be put off. */
-static bool catch_up_with_loads(Checkpoints *checkpoints, const Point *done, Error *error)
+static bool has_just_passed_loads(const Checkpoints *checkpoints)
+{
+    const Committer *committer = checkpoints->committer;
+    const Scn bound = snapshots_last_bound(committer->intake->loaded.snapshots);
+    return !checkpoints->past_loads && !committer_is_busy(committer) &&
+           (committer_done(committer).position.scn >= bound || checkpoints->through >= bound);
+}
+
+/* Until then the tables showed different moments, so some DDL had to be put off. */
+static bool carry_postponed(Checkpoints *checkpoints, Error *error)
 {
     Committer *committer = checkpoints->committer;
-    const Scn bound = snapshots_last_bound(committer->intake->loaded.snapshots);
-    if (checkpoints->past_loads || committer_is_busy(committer) ||
-        (done->position.scn < bound && checkpoints->through < bound))
-        return true;
     checkpoints->past_loads = true;
     return progress_begin_aside(&committer->writer->session, committer->settings->id.text,
                                 committer->intake->tags.source ? committer->intake->tags.source : "", error) &&
@@ -68,9 +73,11 @@ static bool flush(Checkpoints *checkpoints, Error *error)
 {
     Committer *committer = checkpoints->committer;
     const ApplySettings *settings = committer->settings;
-    const Point done = committer_done(committer);
-    if (!catch_up_with_loads(checkpoints, &done, error))
+    if (has_just_passed_loads(checkpoints) && !carry_postponed(checkpoints, error))
         return false;
+    if (!committer_is_busy(committer))
+        checkpoints->exact_ms = clock_ms();
+    const Point done = committer_done(committer);
     const bool exact = !committer_is_busy(committer) && checkpoints->past_loads;
     if (!progress_flush(&committer->writer->session, settings->id.text, &done, exact, error) ||
         !consumer_release(settings->home, settings->name, "apply", &done.position, error))
@@ -89,7 +96,7 @@ static bool expire(Checkpoints *checkpoints, Error *error)
 static bool needs_flush(const Checkpoints *checkpoints)
 {
     return committer_done(checkpoints->committer).position.scn != checkpoints->flushed ||
-           checkpoints->committer->writer->wrote_records;
+           checkpoints->committer->writer->wrote_records || has_just_passed_loads(checkpoints);
 }
 
 bool checkpoints_pending(const Checkpoints *checkpoints)
@@ -100,7 +107,13 @@ bool checkpoints_pending(const Checkpoints *checkpoints)
 bool checkpoints_tick(Checkpoints *checkpoints, Error *error)
 {
     const int64_t now = clock_ms();
-    if (needs_flush(checkpoints) && now - checkpoints->flushed_ms >= FLUSH_INTERVAL_MS && !flush(checkpoints, error))
+    Committer *committer = checkpoints->committer;
+    const bool flush_is_due = needs_flush(checkpoints) && now - checkpoints->flushed_ms >= FLUSH_INTERVAL_MS;
+    /* A restore point needs a moment with no lane at work, which a long backlog would never give. */
+    if (flush_is_due && committer->settings->keep_order && now - checkpoints->exact_ms >= RESTORE_POINT_INTERVAL_MS &&
+        !committer_drain(committer, error))
+        return false;
+    if (flush_is_due && !flush(checkpoints, error))
         return false;
     if (report_is_stale(checkpoints) && report_is_due(&checkpoints->timer))
         report(checkpoints);

@@ -13,6 +13,7 @@ typedef struct {
     bool past_loads;
     Scn flushed;
     int64_t flushed_ms;
+    int64_t exact_ms; /* the last flush with no lane at work */
     int64_t expired_ms;
     ReportTimer timer;
     Scn reported;

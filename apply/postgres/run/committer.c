@@ -11,6 +11,7 @@ enum {
     DEADLOCK_ATTEMPTS = 5,
     DEADLOCK_PAUSE_MS = 20,
     LANE_WAIT_MS = 500,
+    LANE_MIN_SIZE = 64 * 1024,
     TABLES_TRUSTED_MS = 1000,
 };
 
@@ -96,10 +97,11 @@ static bool merge_and_commit(Committer *committer, const Batch *batch, size_t fi
     return merged && writer_commit(committer->writer, error);
 }
 
-/* Someone may have altered a table on the target since it was looked up. */
+/* Someone may have altered a table on the target since it was looked up, and a history table that was just
+ * made has gone with the rollback. */
 static bool refresh_tables(Committer *committer, Error *error)
 {
-    if (clock_ms() - committer->forgot_tables_ms < TABLES_TRUSTED_MS)
+    if (!committer->settings->history && clock_ms() - committer->forgot_tables_ms < TABLES_TRUSTED_MS)
         return true;
     committer->forgot_tables_ms = clock_ms();
     return writer_forget_tables(committer->writer, error);
@@ -118,12 +120,11 @@ static size_t skip_transactions(const Batch *batch, size_t first, size_t count)
 static bool commit_batch(void *context, const Batch *batch, Error *error)
 {
     Committer *committer = context;
-    size_t stride = batch->transaction_count;
-    for (size_t first = 0; first < batch->count;) {
+    for (size_t first = 0, stride = 1; first < batch->count;) {
         if (stop_requested())
             return error_set(error, ERROR_TRANSIENT, NULL, "stopped in the middle of a batch");
         size_t end =
-            stride == batch->transaction_count && first == 0 ? batch->count : skip_transactions(batch, first, stride);
+            first == 0 ? batch->count : skip_transactions(batch, first, stride);
         if (merge_and_commit(committer, batch, first, end, error)) {
             stride *= 2;
         } else {
@@ -142,7 +143,7 @@ static bool commit_batch(void *context, const Batch *batch, Error *error)
 
 bool committer_is_busy(const Committer *committer)
 {
-    return committer->lanes && lanes_busy(committer->lanes) > 0;
+    return committer->lanes && lanes_are_busy(committer->lanes);
 }
 
 Point committer_done(const Committer *committer)
@@ -156,17 +157,28 @@ bool committer_collect(Committer *committer, int64_t wait_ms, Error *error)
     return !committer_is_busy(committer) || lanes_collect(committer->lanes, wait_ms, commit_batch, committer, error);
 }
 
-static bool wait_until_fewer_busy(Committer *committer, size_t limit, Error *error)
+bool committer_drain(Committer *committer, Error *error)
 {
-    bool collected = committer_collect(committer, 0, error);
-    while (collected && committer->lanes && lanes_busy(committer->lanes) >= limit)
+    bool collected = true;
+    while (collected && committer_is_busy(committer))
         collected = committer_collect(committer, LANE_WAIT_MS, error);
     return collected;
 }
 
-bool committer_drain(Committer *committer, Error *error)
+static bool wait_for_room(Committer *committer, const Batch *batch, Error *error)
 {
-    return wait_until_fewer_busy(committer, 1, error);
+    bool collected = committer_collect(committer, 0, error);
+    while (collected && committer->lanes && !lanes_have_room(committer->lanes, batch))
+        collected = committer_collect(committer, LANE_WAIT_MS, error);
+    return collected;
+}
+
+/* While apply keeps up, batches are small, and a hand-over would only delay a commit that nothing may pass anyway. */
+static bool suits_lane(const Committer *committer, const Batch *batch)
+{
+    const ApplySettings *settings = committer->settings;
+    return committer->lanes && (!settings->keep_order || committer_is_busy(committer) || batch->size >= LANE_MIN_SIZE ||
+                                batch->size >= settings->batch_size / settings->parallelism);
 }
 
 bool committer_submit(Committer *committer, Batch *batch, Error *error)
@@ -178,9 +190,9 @@ bool committer_submit(Committer *committer, Batch *batch, Error *error)
     const Point end = point_of(batch_last(batch));
     const size_t transactions = batch->transaction_count;
     const size_t changes = batch->count;
-    if (!wait_until_fewer_busy(committer, committer->settings->parallelism, error))
+    if (!wait_for_room(committer, batch, error))
         return false;
-    if (!committer->lanes || !lanes_start(committer->lanes, batch, &committer->handed, &committer->writer->catalog)) {
+    if (!suits_lane(committer, batch) || !lanes_start(committer->lanes, batch, &committer->handed, &committer->writer->catalog)) {
         if (!committer_drain(committer, error) || !commit_batch(committer, batch, error))
             return false;
         batch_empty(batch);

@@ -41,6 +41,7 @@ struct Lanes {
     bool closing;
     size_t count; /* of threads */
     size_t busy;
+    size_t size; /* of their batches */
     uint64_t last_number;
     uint64_t tables_version;
     Lane lanes[];
@@ -213,9 +214,16 @@ void lanes_close(Lanes *lanes)
     free(lanes);
 }
 
-size_t lanes_busy(const Lanes *lanes)
+bool lanes_are_busy(const Lanes *lanes)
 {
-    return lanes->busy;
+    return lanes->busy > 0;
+}
+
+bool lanes_have_room(const Lanes *lanes, const Batch *batch)
+{
+    /* A batch ends with a whole transaction, so it overshoots its share. */
+    const size_t most = lanes->settings->batch_size + lanes->settings->batch_size / 2;
+    return lanes->busy == 0 || (lanes->busy < lanes->count && lanes->size + batch->size <= most);
 }
 
 /* A lane has changes until it is collected, and only the reading thread touches that count: so these need no mutex. */
@@ -239,12 +247,12 @@ bool lanes_start(Lanes *lanes, Batch *batch, const Point *before, Catalog *catal
     lane->dependencies = (Dependencies){.number = ++lanes->last_number};
     if (!dependencies_find(&lane->dependencies, batch, catalog, earlier, earlier_count))
         return false;
-    const Batch empty = lane->batch;
     lane->batch = *batch;
-    *batch = empty;
+    *batch = (Batch){0};
     lane->before = *before;
     lane->tables_version = lanes->tables_version;
     lanes->busy++;
+    lanes->size += lane->batch.size;
     set_state(lane, LANE_WRITING);
     return true;
 }
@@ -290,8 +298,9 @@ bool lanes_collect(Lanes *lanes, int64_t wait_ms, BatchRedo *redo, void *context
             if (!redo(context, &lane->batch, error))
                 return false;
         }
-        batch_empty(&lane->batch);
         lanes->busy--;
+        lanes->size -= lane->batch.size;
+        batch_free(&lane->batch);
         set_state(lane, LANE_FREE);
     }
 }

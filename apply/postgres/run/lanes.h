@@ -15,8 +15,9 @@ MUST_CHECK bool lanes_open(const ApplySettings *settings, Lanes **lanes, Error *
 /* Rolls back whatever is still waiting. Accepts NULL. */
 void lanes_close(Lanes *lanes);
 
-/* The number that have a batch. */
-size_t lanes_busy(const Lanes *lanes);
+bool lanes_are_busy(const Lanes *lanes);
+/* Whether one is free, and the batches under way leave memory for this one. */
+bool lanes_have_room(const Lanes *lanes, const Batch *batch);
 /* Gives the batch to a free lane, and leaves an empty one in its place. `before` is the end of the previous batch.
  * False if the batch has to be written alone. */
 bool lanes_start(Lanes *lanes, Batch *batch, const Point *before, Catalog *catalog);

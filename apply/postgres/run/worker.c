@@ -240,7 +240,7 @@ bool apply_run(ApplySettings *settings, Error *error)
                 return true;
         }
         if (!run_until_held(settings, &course, error))
-            return false;
+            return stop_requested() && error->kind == ERROR_TRANSIENT;
     }
     return true;
 }

@@ -34,7 +34,7 @@ enum {
 };
 
 static const char COLUMN_QUERY[] =
-    "SELECT attname, format_type(t.oid, -1), format_type(t.oid, b.typmod),"
+    "SELECT attname, t.oid, format_type(t.oid, -1), format_type(t.oid, b.typmod),"
     " format_type(nullif(t.typarray, 0), -1), t.typdelim, attgenerated = '', t.oid <> atttypid, attidentity = 'a',"
     " coalesce(e.schema, 'pg_catalog'), e.schema IS NOT NULL OR t.typtype = 'e' OR t.oid = 'varchar'::regtype,"
     " (t.typtype = 'e' OR t.oid = ANY ('{int2,int4,int8,oid,bool,uuid,bytea,date,text,varchar,timestamp,timestamptz}'"
@@ -51,6 +51,7 @@ static const char COLUMN_QUERY[] =
 
 enum {
     COLUMN_NAME,
+    COLUMN_TYPE_OID,
     COLUMN_TYPE,
     COLUMN_SIZED_TYPE,
     COLUMN_ARRAY_TYPE,
@@ -119,6 +120,8 @@ static TargetColumn read_column(const PGresult *result, int row, Arena *arena)
         .sized_type = arena_string(arena, pg_text(result, row, COLUMN_SIZED_TYPE)),
         .array_type = array_type ? arena_string(arena, array_type) : NULL,
         .operators = arena_string(arena, pg_text(result, row, COLUMN_OPERATORS)),
+        .binary_form = binary_form_of(pg_text(result, row, COLUMN_TYPE)),
+        .type_oid = (uint32_t)pg_u64(result, row, COLUMN_TYPE_OID),
         .delimiter = pg_text(result, row, COLUMN_DELIMITER)[0],
         .written = pg_bool(result, row, COLUMN_WRITABLE),
         .is_domain = pg_bool(result, row, COLUMN_IS_DOMAIN),

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "apply/postgres/settings.h"
+#include "apply/postgres/write/binary.h"
 #include "apply/postgres/write/session.h"
 #include "common/queue/entry.h"
 
@@ -12,6 +13,8 @@ typedef struct {
     const char *sized_type; /* with its length or precision */
     const char *array_type; /* NULL if it is an array itself, or has none */
     const char *operators;  /* the schema of its comparisons */
+    BinaryForm *binary_form; /* NULL if it goes only as text */
+    uint32_t type_oid;
     char delimiter;
     bool written; /* false if the target generates it */
     bool is_domain;

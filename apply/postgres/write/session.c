@@ -22,6 +22,7 @@ void session_close(Session *session)
 {
     PQfinish(session->connection);
     map_free(&session->prepared, free);
+    buffer_free(&session->formats);
     session->connection = NULL;
 }
 
@@ -156,18 +157,27 @@ static const char *prepare(Session *session, const char *sql, Error *error)
     return NULL;
 }
 
-static int send_prepared(Session *session, const char *name, PgParameters parameters)
+static int send_prepared(Session *session, const char *name, PgParameters parameters, const int *sizes)
 {
-    return PQsendQueryPrepared(session->connection, name, parameters.count, parameters.values, NULL, NULL, 0);
+    int *formats = sizes ? (int *)buffer_reserve(&session->formats, (size_t)parameters.count * sizeof *formats) : NULL;
+    for (int at = 0; sizes && at < parameters.count; at++)
+        formats[at] = sizes[at] > 0;
+    return PQsendQueryPrepared(session->connection, name, parameters.count, parameters.values, sizes, formats, 0);
 }
 
-bool session_send(Session *session, const char *sql, PgParameters parameters, int64_t rows, Error *error)
+bool session_send_sized(Session *session, const char *sql, PgParameters parameters, const int *sizes, int64_t rows,
+                        Error *error)
 {
     const char *name = prepare(session, sql, error);
     if (!name || !enter_pipeline(session, error))
         return false;
     session->pending[session->pending_count++] = (Expectation){.rows = rows};
-    return send_prepared(session, name, parameters) || pg_error(session->connection, NULL, error);
+    return send_prepared(session, name, parameters, sizes) || pg_error(session->connection, NULL, error);
+}
+
+bool session_send(Session *session, const char *sql, PgParameters parameters, int64_t rows, Error *error)
+{
+    return session_send_sized(session, sql, parameters, NULL, rows, error);
 }
 
 PGresult *session_query(Session *session, const char *sql, PgParameters parameters, Error *error)
@@ -175,7 +185,7 @@ PGresult *session_query(Session *session, const char *sql, PgParameters paramete
     const char *name = prepare(session, sql, error);
     if (!name || !session_wait(session, error))
         return NULL;
-    return finish_query(session->connection, send_prepared(session, name, parameters), ANY_ROWS, error);
+    return finish_query(session->connection, send_prepared(session, name, parameters, NULL), ANY_ROWS, error);
 }
 
 bool session_copy_data(Session *session, const Buffer *data, Error *error)

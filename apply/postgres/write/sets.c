@@ -1,13 +1,13 @@
 #include "apply/postgres/write/sets.h"
 
+#include "apply/postgres/write/copy.h"
 #include "apply/postgres/write/dml.h"
-#include "common/pg/sql.h"
+
+#include <stdlib.h>
 
 enum {
     SET_MAX_ROWS = 500, /* the server starts on one set while the next is being made */
     SCAN_MIN_ROWS = 8,
-    COPY_MIN_ROWS = 16, /* COPY has to leave the pipeline, which costs two round trips */
-    COPY_PIECE_SIZE = 64 * 1024,
 };
 
 /* In this order, so that a unique value is given up before another row takes it. */
@@ -19,14 +19,14 @@ typedef enum {
     STEP_COUNT,
 } Step;
 
-static bool row_takes_step(const NetRow *row, Step step)
+static bool row_takes_step(const NetTable *table, const NetRow *row, Step step)
 {
     const bool remains = row->pair.new_row != NULL;
     switch (step) {
     case STEP_DELETE:
         return row->existed && (!remains || row->reinserted);
     case STEP_PROVE_ABSENT:
-        return !row->existed && !remains;
+        return !row->existed && !remains && table->target->unique_key;
     case STEP_UPDATE:
         return row->existed && remains && !row->reinserted;
     default:
@@ -34,98 +34,64 @@ static bool row_takes_step(const NetRow *row, Step step)
     }
 }
 
-static const NetRow *next_in_step(const NetRow *row, Step step)
+static size_t gather(const NetTable *table, Step step, Buffer *set)
 {
-    while (row && !row_takes_step(row, step))
-        row = row->next;
-    return row;
+    buffer_clear(set);
+    for (const NetRow *row = table->first; row; row = row->next) {
+        if (row_takes_step(table, row, step))
+            buffer_add(set, &row->pair, sizeof row->pair);
+    }
+    return set->size / sizeof(RowPair);
+}
+
+/* Shorter texts first, which is the index's order for whole numbers, and for any keys of one length. */
+static int compare_keys(const void *left, const void *right, void *context)
+{
+    const Table *table = context;
+    for (size_t at = 0; at < table->column_count; at++) {
+        const Value *one = &((const RowPair *)left)->old_row[at];
+        const Value *other = &((const RowPair *)right)->old_row[at];
+        if (!table->columns[at].replica_key)
+            continue;
+        const int order = one->size != other->size ? (one->size > other->size) - (one->size < other->size)
+                                                   : memcmp(one->data, other->data, one->size);
+        if (order != 0)
+            return order;
+    }
+    return 0;
 }
 
 /* With neither key nor index, each statement reads the whole table: so one takes all the rows, unless they are few. */
-static size_t rows_per_statement(const NetTable *table, Step step)
+static size_t rows_per_statement(const TargetTable *target, Step step, size_t count)
 {
-    const TargetTable *target = table->target;
-    if (step == STEP_INSERT || target->unique_key)
-        return step == STEP_INSERT ? 1 : SET_MAX_ROWS;
-    size_t count = 0;
-    for (const NetRow *row = table->first; (row = next_in_step(row, step)); row = row->next)
-        count++;
+    if (step == STEP_INSERT)
+        return 1;
+    if (target->unique_key)
+        return SET_MAX_ROWS;
     return count < SCAN_MIN_ROWS || target->indexed || target->partitioned ? 1 : count;
-}
-
-static bool send_statements(const NetTable *table, Step step, Statement *statement, Session *session, Error *error)
-{
-    static Dml *const WRITERS[] = {dml_delete, dml_select, dml_update, dml_insert};
-    const size_t most = rows_per_statement(table, step);
-    RowPair *set = (RowPair *)buffer_reserve(&statement->set, most * sizeof *set);
-    for (const NetRow *row = next_in_step(table->first, step); row;) {
-        size_t count = 0;
-        do {
-            set[count++] = row->pair;
-            row = next_in_step(row->next, step);
-        } while (row && count < most && dml_rows_alike(table->table, set, &row->pair));
-        statement_begin(statement, table->table, table->target, set, count);
-        WRITERS[step](statement);
-        if (!statement_send(statement, session, step == STEP_PROVE_ABSENT ? 0 : (int64_t)count, error))
-            return false;
-    }
-    return true;
-}
-
-/* A COPY cannot be given up halfway without an error on the server, so its rows are checked first. */
-static bool suits_copy(const NetTable *table, size_t *count)
-{
-    for (const NetRow *row = table->first; (row = next_in_step(row, STEP_INSERT)); row = row->next) {
-        for (size_t at = 0; at < table->table->column_count; at++) {
-            const Value *value = &row->pair.new_row[at];
-            if (table->target->columns[at].written &&
-                !(value_is_known(value) && value_is_writable(table->target, value)))
-                return false;
-        }
-        ++*count;
-    }
-    return *count >= COPY_MIN_ROWS && table->target->written_count > 0;
-}
-
-static void add_copy_line(Buffer *out, const NetTable *table, const Value *row)
-{
-    for (size_t at = 0; at < table->table->column_count; at++) {
-        if (!table->target->columns[at].written)
-            continue;
-        if (value_has_data(&row[at]))
-            sql_add_copy_field(out, row[at].data, row[at].size);
-        else
-            buffer_add_text(out, "\\N");
-        buffer_add_char(out, '\t');
-    }
-    out->data[out->size - 1] = '\n';
-}
-
-static bool copy_rows(const NetTable *table, size_t count, Buffer *text, Session *session, Error *error)
-{
-    buffer_clear(text);
-    sql_format(text, "COPY %s (", table->target->name);
-    dml_add_names(text, table->table, table->target);
-    buffer_add_text(text, ") FROM STDIN");
-    if (!session_run(session, buffer_text(text), error))
-        return false;
-    for (const NetRow *row = next_in_step(table->first, STEP_INSERT); row;) {
-        buffer_clear(text);
-        for (; row && text->size < COPY_PIECE_SIZE; row = next_in_step(row->next, STEP_INSERT))
-            add_copy_line(text, table, row->pair.new_row);
-        if (!session_copy_data(session, text, error))
-            return false;
-    }
-    return session_copy_end(session, count, error);
 }
 
 static bool write_step(const NetTable *table, Step step, Statement *statement, Session *session, Error *error)
 {
-    if (step == STEP_PROVE_ABSENT && !table->target->unique_key)
-        return true;
-    size_t count = 0;
-    return step == STEP_INSERT && suits_copy(table, &count) ? copy_rows(table, count, &statement->data, session, error)
-                                                            : send_statements(table, step, statement, session, error);
+    static Dml *const WRITERS[] = {dml_delete, dml_select, dml_update, dml_insert};
+    const TargetTable *target = table->target;
+    const size_t count = gather(table, step, &statement->set);
+    RowPair *rows = (RowPair *)statement->set.data;
+    if (step == STEP_INSERT && copy_suits(table->table, target, rows, count))
+        return copy_rows(table->table, target, rows, count, session, error);
+    /* Neighbours in the index share pages. Where another value is unique, the source's order is the safer one. */
+    if (step != STEP_INSERT && count > SET_MAX_ROWS && target->unique_key && !target->other_uniques)
+        qsort_r(rows, count, sizeof *rows, compare_keys, (void *)table->table);
+    const size_t most = rows_per_statement(target, step, count);
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        for (end++; end < count && end - first < most && dml_rows_alike(table->table, &rows[first], &rows[end]);)
+            end++;
+        statement_begin(statement, table->table, target, rows + first, end - first);
+        WRITERS[step](statement);
+        if (!statement_send(statement, session, step == STEP_PROVE_ABSENT ? 0 : (int64_t)(end - first), error))
+            return false;
+    }
+    return true;
 }
 
 bool sets_write_table(NetTable *table, Statement *statement, Session *session, Error *error)

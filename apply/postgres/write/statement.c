@@ -2,10 +2,12 @@
 
 #include "common/pg/sql.h"
 
+#include <limits.h>
+
 void statement_free(Statement *statement)
 {
     Buffer *buffers[] = {&statement->sql,     &statement->arrays,   &statement->text, &statement->data,
-                         &statement->offsets, &statement->pointers, &statement->set};
+                         &statement->offsets, &statement->sizes, &statement->pointers, &statement->set};
     for (size_t at = 0; at < LENGTH_OF(buffers); at++)
         buffer_free(buffers[at]);
 }
@@ -22,12 +24,14 @@ void statement_begin(Statement *statement, const Table *table, const TargetTable
     buffer_clear(&statement->arrays);
     buffer_clear(&statement->data);
     buffer_clear(&statement->offsets);
+    buffer_clear(&statement->sizes);
 }
 
 /* Returns its number. */
 static size_t begin_parameter(Statement *statement, bool is_null)
 {
     buffer_add_u64(&statement->offsets, is_null ? UINT64_MAX : statement->data.size);
+    buffer_add_u32(&statement->sizes, 0);
     return statement->offsets.size / sizeof(uint64_t);
 }
 
@@ -63,26 +67,50 @@ static size_t begin_array(Statement *statement, const char *type)
 {
     const size_t number = begin_parameter(statement, false);
     buffer_format(&statement->arrays, "%sunnest($%zu::%s) p%zu", number > 1 ? ", " : "", number, type, number);
-    buffer_add_char(&statement->data, '{');
     return number;
 }
 
-/* The brace takes the place of the last delimiter. */
-static void end_array(Statement *statement)
+static void end_text_array(Statement *statement)
 {
-    statement->data.data[statement->data.size - 1] = '}';
-    buffer_add_char(&statement->data, '\0');
+    buffer_add(&statement->data, "}", sizeof "}");
+}
+
+static bool add_binary_elements(Statement *statement, size_t column, Side side)
+{
+    const TargetColumn *target = &statement->target->columns[column];
+    Buffer *data = &statement->data;
+    const size_t start = data->size;
+    /* One dimension, perhaps with nulls, counting from 1. */
+    const uint32_t header[] = {1, true, target->type_oid, (uint32_t)statement->row_count, 1};
+    for (size_t at = 0; at < LENGTH_OF(header); at++)
+        binary_add_u32(data, header[at]);
+    for (size_t row = 0; row < statement->row_count; row++) {
+        if (!binary_add_value(data, target->binary_form, take_value(statement, row, column, side)) ||
+            data->size - start > INT_MAX) {
+            data->size = start;
+            return false;
+        }
+    }
+    buffer_set_u32(&statement->sizes, statement->sizes.size - sizeof(int), (uint32_t)(data->size - start));
+    return true;
+}
+
+static void add_text_elements(Statement *statement, size_t column, Side side)
+{
+    const TargetColumn *target = &statement->target->columns[column];
+    for (size_t row = 0; row < statement->row_count; row++) {
+        buffer_add_char(&statement->data, (char)(row == 0 ? '{' : target->array_type ? target->delimiter : ','));
+        add_element(&statement->data, take_value(statement, row, column, side));
+    }
+    end_text_array(statement);
 }
 
 static void add_array(Statement *statement, size_t column, Side side)
 {
     const TargetColumn *target = &statement->target->columns[column];
     const size_t number = begin_array(statement, target->array_type ? target->array_type : "text[]");
-    for (size_t row = 0; row < statement->row_count; row++) {
-        add_element(&statement->data, take_value(statement, row, column, side));
-        buffer_add_char(&statement->data, (char)(target->array_type ? target->delimiter : ','));
-    }
-    end_array(statement);
+    if (!target->binary_form || !add_binary_elements(statement, column, side))
+        add_text_elements(statement, column, side);
     buffer_format(&statement->sql, "v.p%zu::%s", number, target->type);
 }
 
@@ -109,8 +137,8 @@ void statement_add_ordinal(Statement *statement)
 {
     const size_t number = begin_array(statement, "integer[]");
     for (size_t row = 0; row < statement->row_count; row++)
-        buffer_format(&statement->data, "%zu,", row + 1);
-    end_array(statement);
+        buffer_format(&statement->data, "%c%zu", row ? ',' : '{', row + 1);
+    end_text_array(statement);
     buffer_format(&statement->sql, "v.p%zu", number);
 }
 
@@ -118,8 +146,8 @@ void statement_add_known_flags(Statement *statement, size_t column)
 {
     buffer_format(&statement->sql, "v.p%zu", begin_array(statement, "boolean[]"));
     for (size_t row = 0; row < statement->row_count; row++)
-        buffer_add_text(&statement->data, value_is_known(&statement->rows[row].new_row[column]) ? "t," : "f,");
-    end_array(statement);
+        buffer_format(&statement->data, "%c%d", row ? ',' : '{', value_is_known(&statement->rows[row].new_row[column]));
+    end_text_array(statement);
 }
 
 bool value_refuse(const Table *table, size_t column, const Value *value, Error *error)
@@ -159,7 +187,7 @@ bool statement_send(Statement *statement, Session *session, int64_t rows, Error 
 {
     PgParameters parameters;
     const char *sql = finish(statement, &parameters, error);
-    return sql && session_send(session, sql, parameters, rows, error);
+    return sql && session_send_sized(session, sql, parameters, (const int *)statement->sizes.data, rows, error);
 }
 
 PGresult *statement_query(Statement *statement, Session *session, Error *error)

@@ -20,8 +20,9 @@ typedef struct {
     Buffer sql;
     Buffer arrays; /* the select list of v */
     Buffer text;
-    Buffer data;    /* the parameters, each with a NUL */
+    Buffer data;    /* the parameters, each text with a NUL */
     Buffer offsets; /* a u64 for each, UINT64_MAX for null */
+    Buffer sizes; /* an int for each: 0 unless it is binary */
     Buffer pointers;
     Buffer set;           /* for its user to gather rows in */
     const Value *refused; /* a value that cannot be written */
@@ -53,7 +54,7 @@ void statement_add_known_flags(Statement *statement, size_t column);
 
 /* These fail on a value that cannot be written. */
 MUST_CHECK bool statement_send(Statement *statement, Session *session, int64_t rows, Error *error);
-MUST_CHECK PGresult *statement_query(Statement *statement, Session *session, Error *error);
+MUST_CHECK PGresult *statement_query(Statement *statement, Session *session, Error *error); /* of one row */
 
 static inline bool value_is_writable(const TargetTable *target, const Value *value)
 {

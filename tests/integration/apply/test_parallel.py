@@ -9,6 +9,9 @@ from harness import wait_for
 SCHEMA = """create table keyed(id int primary key, n int); create table whole(id int primary key, n int);
             create table named(id int primary key, n int unique); create table bag(id int, n int);
             alter table whole replica identity full; alter table bag replica identity full"""
+# Only a large batch goes to a lane while none is busy.
+PADDING = "insert into padding select generate_series(1, 1000)"
+PADDED = "create table t(id int primary key, n int); create table other(id int); create table padding(n int);"
 
 
 def random_work(seed, transactions):
@@ -27,7 +30,7 @@ def random_work(seed, transactions):
                    for _ in range(transactions))
 
 
-@pytest.mark.parametrize("settings", ["", "parallelism = 4\nbatch_size = 16kB",
+@pytest.mark.parametrize("settings", ["parallelism = 1", "parallelism = 4\nbatch_size = 16kB",
                                       "parallelism = 4\nbatch_size = 16kB\ncommit_order = dependent"])
 def test_random_work(replicate, settings):
     replica = replicate(SCHEMA, settings)
@@ -40,12 +43,11 @@ def test_random_work(replicate, settings):
 
 @pytest.mark.parametrize("order", ["full", "dependent"])
 def test_a_blocked_transaction_is_passed_only_if_order_is_relaxed(replicate, order):
-    replica = replicate("""create table t(id int primary key, n int); create table other(id int);
-                           insert into t values (1, 0)""", f"parallelism = 3\ncommit_order = {order}", live=True)
+    replica = replicate(PADDED + "insert into t values (1, 0)", f"parallelism = 3\ncommit_order = {order}", live=True)
     shipper, placer = replica.pipeline.start()
     rival = replica.target_session()
     rival.execute("begin; select from t for update")
-    replica.on_source("update t set n = 1")
+    replica.on_source(f"begin; update t set n = 1; {PADDING}; commit")
     wait_for(lambda: replica.target_rows("select from pg_locks where not granted"), "a lane to wait for the row")
     replica.on_source("insert into other values (1)")
     if order == "dependent":
@@ -64,12 +66,11 @@ def test_a_blocked_transaction_is_passed_only_if_order_is_relaxed(replicate, ord
 
 def test_a_lane_gives_way_to_an_earlier_one(replicate):
     """A session waits for the later lane while the earlier lane waits for that session."""
-    replica = replicate("create table t(id int primary key, n int); insert into t values (1, 0), (2, 0)",
-                        "parallelism = 2", live=True)
+    replica = replicate(PADDED + "insert into t values (1, 0), (2, 0)", "parallelism = 2", live=True)
     processes = replica.pipeline.start()
     rival = replica.target_session()
     rival.execute("begin; select from t where id = 1 for update")
-    replica.on_source("update t set n = 1 where id = 1")
+    replica.on_source(f"begin; update t set n = 1 where id = 1; {PADDING}; commit")
     wait_for(lambda: replica.target_rows("select from pg_locks where not granted"), "a lane to wait for the row")
     replica.on_source("update t set n = 1 where id = 2")
     wait_for(lambda: not replica.target_rows("select from t where id = 2 for update skip locked"), "the later lane")
@@ -78,7 +79,7 @@ def test_a_lane_gives_way_to_an_earlier_one(replicate):
     assert [process.stop() for process in processes] == [0, 0]
 
 
-@pytest.mark.parametrize("settings", ["", "parallelism = 4\ncommit_order = dependent"])
+@pytest.mark.parametrize("settings", ["parallelism = 1", "parallelism = 4\ncommit_order = dependent"])
 def test_exactly_once_through_crashes(replicate, settings):
     replica = replicate("create table t(n int)", f"batch_size = 4kB\n{settings}")
     replica.on_source("do $$ begin for n in 1..6000 loop insert into t values (n); commit; end loop; end $$")

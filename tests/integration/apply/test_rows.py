@@ -20,6 +20,20 @@ CASES = {
         """insert into t values (1, 'infinity', '-infinity', '-1 day -2 hours', '-92233720368547758.08'),
                                 (2, '0044-03-15 BC', '294276-12-31 00:00+00', null, null);
            update t set id = -id"""),
+    "binary_forms": (
+        """create table t(id serial primary key, a int2, b int4, c int8, d bool, e text, f char(3), g jsonb, h float4,
+                          i float8, j numeric, k numeric(9, 2), l bytea, m uuid, n date, o timestamp, p timestamptz);
+           create table updated(like t including indexes); insert into updated(id) select generate_series(1, 299)""",
+        """select setseed(0.5);
+           insert into t(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p)
+           select r * 32767, r * 2147483647, r * 9e18, r > 0, nullif(repeat('é', g % 3), 'é'), 'x', to_jsonb(r),
+                  r * 10 ^ (g % 60 - 30), r * 10 ^ (g - 150), round(r::numeric * 10::numeric ^ (g % 30 - 12), g % 19),
+                  r * 1000, substr(sha256(g::text::bytea), g % 34), md5(g::text)::uuid, stamp, stamp, stamp
+           from (select g, r, timestamp '4000-01-01' + r * 3990 * interval '365 days' as stamp
+                 from (select g, random() * 2 - 1 as r from generate_series(1, 299) g) s) s;
+           insert into t(a, c, j, n) values (-32768, -9223372036854775808, 'NaN', '0001-12-31 BC');
+           update updated u set (a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p) =
+               (select a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p from t where id = u.id)"""),
     "unchanged_large_values": (
         f"""create table t(id int primary key, hits int, body text);
             insert into t select g, 0, {BIG} from generate_series(1, 6) g""",
@@ -55,6 +69,11 @@ CASES = {
         f"create table t(k int, j json); {FULL} insert into t select g % 50, '{{}}' from generate_series(1, 400) g",
         """delete from t where k < 10 and ctid::text like '%1)'; update t set k = k + 1 where k between 20 and 40;
            insert into t select 30, '{}' from generate_series(1, 5); delete from t where k in (30, 31)"""),
+    "one_scan_for_many": (
+        f"""create table t(k int, j json, body text); {FULL} insert into t values (3, null, {BIG});
+            insert into t select nullif(g % 20, 0), '{{}}' from generate_series(1, 100) g""",
+        """update t set k = k + 1 where k < 8; update t set j = '[]' where k = 5;
+           delete from t where ctid in (select ctid from t where k > 15 or k is null limit 17)"""),
     "no_equality": (
         "create table t(j json, p point, x xml, b box, a json[]);" + FULL,
         """insert into t select format('{"n":  %s}', g)::json, point(g, 0.1), '<a/>', box(point(0, 0), point(g, 6.0 / g)),
@@ -135,6 +154,21 @@ def test_the_tables_end_equal(contents, case, way):
     source, target = ({name: rows for name, rows in side.items() if name.startswith(f"{case}_{way}.")}
                       for side in contents)
     assert source and target == source
+
+
+def test_a_batch_is_one_commit_with_no_redo(replicate):
+    replica = replicate(f"""create table t(k int, j json); {FULL} create table u(id int primary key, n int);
+                            insert into t select g % 9, '{{}}' from generate_series(1, 90) g;
+                            insert into u values (0, 0)""")
+    replica.on_target(f"alter database {replica.pipeline.database} set default_transaction_read_only = on")
+    replica.on_source("""update t set k = k + 1; delete from t where k > 6; insert into u select generate_series(1, 50);
+                         update u set n = 1; update u set n = 2; delete from u where id % 7 = 1""")
+    replica.home.run("pause", "main")
+    replica.catch_up(expect=None)
+    replica.home.run("resume", "main")
+    replica.home.run("run", "--once")
+    replica.assert_equal()
+    assert len(replica.target_rows("select xmin::text from t union select xmin::text from u")) == 1
 
 
 def test_a_target_with_another_shape(replicate):
