@@ -123,8 +123,7 @@ static bool commit_batch(void *context, const Batch *batch, Error *error)
     for (size_t first = 0, stride = 1; first < batch->count;) {
         if (stop_requested())
             return error_set(error, ERROR_TRANSIENT, NULL, "stopped in the middle of a batch");
-        size_t end =
-            first == 0 ? batch->count : skip_transactions(batch, first, stride);
+        size_t end = first == 0 ? batch->count : skip_transactions(batch, first, stride);
         if (merge_and_commit(committer, batch, first, end, error)) {
             stride *= 2;
         } else {
@@ -192,7 +191,8 @@ bool committer_submit(Committer *committer, Batch *batch, Error *error)
     const size_t changes = batch->count;
     if (!wait_for_room(committer, batch, error))
         return false;
-    if (!suits_lane(committer, batch) || !lanes_start(committer->lanes, batch, &committer->handed, &committer->writer->catalog)) {
+    if (!suits_lane(committer, batch) ||
+        !lanes_start(committer->lanes, batch, &committer->handed, &committer->writer->catalog)) {
         if (!committer_drain(committer, error) || !commit_batch(committer, batch, error))
             return false;
         batch_empty(batch);

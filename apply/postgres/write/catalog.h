@@ -9,10 +9,10 @@
 /* Names and types are SQL. */
 typedef struct {
     const char *name;
-    const char *type;       /* beneath any domains and with no length, so that a value too long is refused, not cut */
-    const char *sized_type; /* with its length or precision */
-    const char *array_type; /* NULL if it is an array itself, or has none */
-    const char *operators;  /* the schema of its comparisons */
+    const char *type;        /* beneath any domains and with no length, so that a value too long is refused, not cut */
+    const char *sized_type;  /* with its length or precision */
+    const char *array_type;  /* NULL if it is an array itself, or has none */
+    const char *operators;   /* the schema of its comparisons */
     BinaryForm *binary_form; /* NULL if it goes only as text */
     uint32_t type_oid;
     char delimiter;

@@ -33,7 +33,8 @@ void session_close(Session *session);
 /* Queues a statement. Its failure, or another count of rows, comes from a later call. */
 MUST_CHECK bool session_send(Session *session, const char *sql, PgParameters parameters, int64_t rows, Error *error);
 /* The same with some parameters in binary: those whose size is not 0. */
-MUST_CHECK bool session_send_sized(Session *session, const char *sql, PgParameters parameters, const int *sizes, int64_t rows, Error *error);
+MUST_CHECK bool session_send_sized(Session *session, const char *sql, PgParameters parameters, const int *sizes,
+                                   int64_t rows, Error *error);
 /* Checks all that was queued, and leaves the pipeline. */
 MUST_CHECK bool session_wait(Session *session, Error *error);
 /* Runs a prepared statement now. NULL on failure; the caller PQclear()s the result. */

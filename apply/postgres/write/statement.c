@@ -6,8 +6,8 @@
 
 void statement_free(Statement *statement)
 {
-    Buffer *buffers[] = {&statement->sql,     &statement->arrays,   &statement->text, &statement->data,
-                         &statement->offsets, &statement->sizes, &statement->pointers, &statement->set};
+    Buffer *buffers[] = {&statement->sql,     &statement->arrays, &statement->text,     &statement->data,
+                         &statement->offsets, &statement->sizes,  &statement->pointers, &statement->set};
     for (size_t at = 0; at < LENGTH_OF(buffers); at++)
         buffer_free(buffers[at]);
 }

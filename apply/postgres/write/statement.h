@@ -22,7 +22,7 @@ typedef struct {
     Buffer text;
     Buffer data;    /* the parameters, each text with a NUL */
     Buffer offsets; /* a u64 for each, UINT64_MAX for null */
-    Buffer sizes; /* an int for each: 0 unless it is binary */
+    Buffer sizes;   /* an int for each: 0 unless it is binary */
     Buffer pointers;
     Buffer set;           /* for its user to gather rows in */
     const Value *refused; /* a value that cannot be written */
