@@ -15,7 +15,8 @@ class Backup:
         self.path = source.backup(name, *(words or ("-X", "none")))
 
     def command(self, *words: object, wal: Path | None = None) -> tuple[object, ...]:
-        return self.sandbox.program("placer"), "mine", "--backup", self.path, "--wal", wal or self.source.archive, *words
+        placer = self.sandbox.program("placer")
+        return placer, "mine", "--backup", self.path, "--wal", wal or self.source.archive, *words
 
     def run(self, *words: object, wal: Path | None = None, **how: Any) -> subprocess.CompletedProcess:
         return self.sandbox.run(*self.command(*words, wal=wal), **how)

@@ -51,6 +51,7 @@ class RandomWorkload:
         self.writers = [Writer(source.session(database)) for _ in range(writers)]
         self.history: list[str] = []
         self.succeeded = 0
+        self.rewrites_catalogs = True
         self._numbers = itertools.count(1)
         self._prepared: list[str] = []
         self._gid_prefix = f"{database}_{seed}"
@@ -156,13 +157,13 @@ class RandomWorkload:
             identity = f"alter table {name} replica identity full" if shape == "full" else ""
             return f"create table {name} ({', '.join(columns)}{key}); {identity}"
         bounds = ["for values in (0)", "for values in (1, 2)", "default"]
-        return f"create table {name} ({', '.join(columns)}, primary key (id, part)) partition by list (part);" + "".join(
-            f"create table public.{self._name('p')} partition of {name} {bound};" for bound in bounds)
+        parts = "".join(f"create table public.{self._name('p')} partition of {name} {bound};" for bound in bounds)
+        return f"create table {name} ({', '.join(columns)}, primary key (id, part)) partition by list (part); {parts}"
 
     def _rows(self, table: Table, key: Callable[[], object], count: int) -> tuple[str, str]:
         columns = [column for column in table.columns if self.random.random() < 0.9]
-        rows = (", ".join([str(key()), str(self.random.randrange(4)), *(literal(self.random, kind) for _, kind in columns)])
-                for _ in range(count))
+        rows = (", ".join([str(key()), str(self.random.randrange(4)),
+                           *(literal(self.random, kind) for _, kind in columns)]) for _ in range(count))
         names = ", ".join(["id", "part", *(identifier(name) for name, _ in columns)])
         return names, "values " + ", ".join(f"({row})" for row in rows)
 
@@ -232,4 +233,5 @@ class RandomWorkload:
         table = self.random.choice(tables).name if tables else "pg_class"
         catalog = self.random.choice(CATALOGS)
         return self.random.choice(["checkpoint", "select pg_switch_wal()", f"vacuum (freeze, analyze) {table}",
-                                   f"vacuum full {table}", f"vacuum {catalog}", f"vacuum full {catalog}"])
+                                   f"vacuum full {table}", f"vacuum {catalog}",
+                                   f"vacuum (full {self.rewrites_catalogs}) {catalog}"])

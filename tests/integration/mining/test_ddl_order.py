@@ -37,7 +37,7 @@ def test_a_rewrite_is_empty_then_ddl_then_rows(backup):
 
 
 def test_each_of_two_rewrites_empties_the_table(backup):
-    lines = backup.changes_of("begin; alter table r alter id type text; alter table r add x float default random(); end")
+    lines = backup.changes_of("begin; alter table r alter id type text; alter table r add x real default random(); end")
     assert [step for step in outline(lines) if step != "ddl"] == ["empty r", "reload r", "reload r"] * 2
 
 

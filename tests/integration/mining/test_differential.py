@@ -66,10 +66,12 @@ def test_a_backup_under_load_and_a_capture_that_keeps_restarting(sandbox, seed):
     workload.create_tables()
     pipeline.set_up()
     pipeline.home.run("subscriber", "create", "all")
+    workload.rewrites_catalogs = False  # a backup that overlaps one is refused
     with ThreadPoolExecutor() as pool:
         copying = pool.submit(Backup, source)
         while not copying.done():
             workload.advance(5)
+    workload.rewrites_catalogs = True
     for _ in range(3):
         workload.advance(STEPS // 8)
         pipeline.catch_up()

@@ -111,7 +111,8 @@ def sequence_values(lines):
 
 def test_a_sequence_value_outlives_its_aborted_transaction(backup):
     backup.source.sql("create sequence ticket")
-    lines = backup.changes_of("begin; select nextval('ticket'); rollback; insert into t values (40 + nextval('ticket'))")
+    lines = backup.changes_of("begin; select nextval('ticket'); rollback;"
+                              "insert into t values (40 + nextval('ticket'))")
     assert inserted(lines) == [42]
     assert sequence_values(lines) == [("ticket", 33, True)]
 
@@ -129,8 +130,8 @@ def test_a_new_or_restarted_sequence_waits_for_its_own_commit(backup):
 
 def test_messages_follow_their_transaction_or_go_at_once(backup):
     lines = backup.changes_of(r"""
-        begin; select pg_logical_emit_message(true, 'lost', 'x'), pg_logical_emit_message(false, 'now', '\xff00'::bytea);
-        rollback;
+        begin; select pg_logical_emit_message(true, 'lost', 'x');
+        select pg_logical_emit_message(false, 'now', '\xff00'::bytea); rollback;
         begin; insert into t values (60); select pg_logical_emit_message(true, 'kept', 'é'); insert into t values (61);
         commit""")
     assert [(line["op"], line.get("prefix"), line.get("content")) for line in lines] == [
@@ -176,7 +177,8 @@ def test_an_apply_position_is_the_tag_and_is_never_a_change(backup):
         begin; insert into t values (101); update placer.progress set tag = 'placer:1/3';
         savepoint s; update placer.progress set tag = 'placer:1/4'; rollback to s; commit;
         begin; update placer.progress set tag = ''; insert into t values (102); commit""")
-    assert [(line["table"], line.get("tag")) for line in lines] == [("t", "placer:1/2"), ("t", "placer:1/3"), ("t", None)]
+    assert [(line["table"], line.get("tag")) for line in lines] == [
+        ("t", "placer:1/2"), ("t", "placer:1/3"), ("t", None)]
 
 
 def test_a_transaction_that_was_open_at_the_backup_gives_its_ddl_and_a_mark(backup):
