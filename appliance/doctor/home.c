@@ -90,6 +90,9 @@ static void add_problems(const json_t *status, Findings *findings)
         /* doctor is also run before the first start. */
         const bool fails =
             problem_severity(problem) == HEALTH_CRITICAL && !text_equal(tree_text(problem, "kind"), "not_running");
+        /* Each consumer's own examination finds these afresh. */
+        if (problem_severity(problem) == HEALTH_OK && text_equal(tree_text(problem, "kind"), "warning"))
+            continue;
         findings_add(findings, fails ? FINDING_FAILURE : FINDING_WARNING, tree_text(problem, "subject"),
                      tree_text(problem, "hint"), "%s", tree_text(problem, "message"));
     }

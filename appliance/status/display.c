@@ -93,7 +93,7 @@ void display_problems(Buffer *out, const json_t *status)
     for (size_t at = 0; at < count && at < MAX_PROBLEMS_SHOWN; at++) {
         const json_t *problem = json_array_get(problems, at);
         buffer_format(out, "%s%-9s", at == 0 ? "\n" : "",
-                      problem_severity(problem) == HEALTH_CRITICAL ? "CRITICAL" : "warning");
+                      problem_severity(problem) == HEALTH_CRITICAL ? "CRITICAL" : tree_text(problem, "severity"));
         add_problem(out, problem);
         if (tree_text(problem, "hint")) {
             buffer_add_text(out, "\n         ");
@@ -127,11 +127,11 @@ void display_check(Buffer *out, const json_t *status)
     const json_t *problems = json_object_get(status, "problems");
     buffer_format(out, "PLACER %s - ", WORDS[status_health(status)]);
     const size_t start = out->size;
-    if (json_array_size(problems) == 0)
+    if (status_health(status) == HEALTH_OK)
         buffer_format(out, "captured up to %s", text_or_dash(status, "captured_scn"));
     else
         add_problem(out, json_array_get(problems, 0));
-    if (json_array_size(problems) > 1)
+    if (status_health(status) != HEALTH_OK && json_array_size(problems) > 1)
         buffer_format(out, " (and %zu more)", json_array_size(problems) - 1);
     /* A bar would start the performance data. */
     for (size_t at = start; at < out->size; at++)

@@ -14,7 +14,10 @@ const char *health_name(Health health)
 
 Health problem_severity(const json_t *problem)
 {
-    return text_equal(tree_text(problem, "severity"), "critical") ? HEALTH_CRITICAL : HEALTH_WARNING;
+    const char *severity = tree_text(problem, "severity");
+    return text_equal(severity, "critical")  ? HEALTH_CRITICAL
+           : text_equal(severity, "warning") ? HEALTH_WARNING
+                                             : HEALTH_OK;
 }
 
 Health status_health(const json_t *status)
@@ -36,7 +39,7 @@ void problems_add(json_t *status, Health severity, const char *kind, const char 
     buffer_vformat(&message, format, arguments);
     va_end(arguments);
     json_t *problem = json_object();
-    tree_set_text(problem, "severity", health_name(severity));
+    tree_set_text(problem, "severity", severity == HEALTH_OK ? "notice" : health_name(severity));
     tree_set_text(problem, "kind", kind);
     tree_set_text(problem, "subject", subject);
     tree_set_text(problem, "message", buffer_text(&message));
@@ -117,12 +120,13 @@ static void judge_leftovers(json_t *status, const Stage *stage)
                      "it is no longer in placer.conf, but still holds the queue");
     }
     buffer_free(&hint);
+    /* These may stand for years on a sound copy, so they must not keep its health from being ok. */
     size_t at;
     const json_t *item;
     json_array_foreach(json_object_get(stage->members, "not_carried"), at, item)
-        problems_add_tree(status, HEALTH_WARNING, "not_carried", stage->title, item);
+        problems_add_tree(status, HEALTH_OK, "not_carried", stage->title, item);
     json_array_foreach(json_object_get(stage->members, "warnings"), at, item)
-        problems_add_tree(status, HEALTH_WARNING, "warning", stage->title, item);
+        problems_add_tree(status, stage->name ? HEALTH_OK : HEALTH_WARNING, "warning", stage->title, item);
 }
 
 static void judge_pause(json_t *status, const Stage *stage)

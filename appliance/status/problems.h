@@ -1,5 +1,5 @@
 /* What an operator should look at, as the "problems" of a status tree:
- * [{"severity": "warning" or "critical", "kind", "subject", "message", "hint"}]. */
+ * [{"severity": "notice", "warning" or "critical", "kind", "subject", "message", "hint"}]. A notice is HEALTH_OK. */
 #pragma once
 
 #include "appliance/status/status.h"

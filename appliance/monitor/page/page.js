@@ -50,11 +50,11 @@ function card(title, state, ...lines) {
 function stageCard(title, stage) {
   const lag = stage.lag_bytes || stage.lag_seconds
     ? `${size(stage.lag_bytes)} and ${duration(stage.lag_seconds)} behind` : "no lag";
-  return card(title, stage.state, stage.scn ? `at ${stage.scn}, ${lag}` : "no position yet");
+  return card(title, stage.state, ...(stage.scn ? [`at ${stage.scn}`, lag] : ["no position yet"]));
 }
 
 function drawPipeline(status, consumers, bottleneck) {
-  const queue = card("queue", "", `${size(status.queue.bytes)}, ${size(status.disk.free_bytes)} free`);
+  const queue = card("queue", "", size(status.queue.bytes), `${size(status.disk.free_bytes)} free on its disk`);
   const ends = consumers.length ? consumers.map(each => stageCard(each.title, each)) : [note("No consumers yet.")];
   const columns = [[stageCard("receive", status.receive)], [stageCard("capture", status.capture)], [queue], ends];
   fill("pipeline", ...columns.map(cards => element("div", "column", ...cards)));

@@ -45,6 +45,13 @@ def test_an_apply_starts_once_it_is_instantiated(running):
     assert running.home.run("status", "--check").stdout.startswith("PLACER OK")
 
 
+def test_a_table_with_no_replica_identity_is_only_a_notice(running):
+    running.source.sql("create table journal(line text); insert into journal values ('opened')")
+    wait_for(lambda: ("apply main", "warning") in problems(running), "the notice")
+    assert "REPLICA IDENTITY FULL" in running.home.run("status").stdout
+    assert running.home.run("status", "--check").stdout.startswith("PLACER OK")
+
+
 def test_pause_holds_changes_back_and_lag_shows_it(running):
     running.home.run("pause", "main")
     insert(running)
@@ -79,7 +86,7 @@ def test_a_killed_worker_is_started_again(running):
     running.process.wait_for_log("capture: error: the worker was killed")
     insert(running)
     running.wait_until_equal()
-    wait_for(lambda: not problems(running), "the failure to be forgotten")
+    wait_for(lambda: running.home.status()["health"] == "ok", "the failure to be forgotten")
 
 
 def test_an_unreachable_target_is_waited_for_and_shown(running):
