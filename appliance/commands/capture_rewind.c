@@ -108,6 +108,8 @@ static bool print_consumers(const Stranded *stranded, Error *error)
             printf("%s \"%s\" has passed the fork. ", consumer.kind, name);
             if (strcmp(consumer.kind, "apply") == 0)
                 printf("Mend it with `placer compare %s --converge`.\n", name);
+            else if (strcmp(consumer.kind, "propagate") == 0)
+                puts("Its receiving home will take the stranded commits back too.");
             else
                 puts("Take the stranded commits out of what it fed, then remove it and make it anew.");
         }
@@ -142,7 +144,7 @@ static bool rewind_in_turn(Stranded *stranded, const Arguments *arguments, Error
         !control_settle(stranded->home, error))
         return false;
     if (stranded->transactions > 0)
-        printf("Saved as %s/redo.sql and %s/undo.sql\n", stranded->folder.text, stranded->folder.text);
+        printf("To redo them: %s/redo.sql\nTo undo them: %s/undo.sql\n", stranded->folder.text, stranded->folder.text);
     printf("Capture mines again from %s, along timeline %" PRIu32 ".\n", scn_text(stranded->plan.restart).text,
            stranded->plan.fork.new_timeline);
     return print_consumers(stranded, error);
