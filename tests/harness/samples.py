@@ -195,6 +195,12 @@ def ranges(bound: Callable[[int], str]) -> Callable[[Random], str]:
     return make
 
 
+def multirange(bound: Callable[[int], str]) -> Sample:
+    many = ",".join("[{},{}]".format(*(quoted(bound(1000 + 9 * step + end), '"') for end in (0, 3)))
+                    for step in range(11))
+    return Sample(lambda random: "{" + several(random, ranges(bound), ",") + "}", ("{}", "{" + many + "}"))
+
+
 def text_bound(number: int) -> str:
     """Some are short enough for a header of one byte, and some are not."""
     return f"{number}" + AWKWARD[number % 27:][:number % 5] * (number % 70)
@@ -307,17 +313,13 @@ SAMPLES = {
     "pair": one_of("{{{{{{1,2}}}}}}", "[-2147483648:-2147483648]={1}", "{" + "NULL,1," * 40 + "2}"),
 }
 
-for range_type, multirange_type, bound_text in (
-        ("int4range", "int4multirange", str), ("int8range", "int8multirange", str),
-        ("small_range", "small_multirange", str), ("numrange", "nummultirange", "{}.50".format),
-        ("daterange", "datemultirange", "{}-03-04".format), ("tsrange", "tsmultirange", "{}-03-04 05:06".format),
-        ("tstzrange", "tstzmultirange", "{}-03-04 05:06+07".format),
-        ("text_range", "text_multirange", text_bound)):
-    SAMPLES[range_type] = Sample(ranges(bound_text), ("empty", "(,)"))
-    SAMPLES[multirange_type] = Sample(
-        lambda random, make=ranges(bound_text): "{" + several(random, make, ",") + "}",  # type: ignore[misc]
-        ("{}", "{" + ",".join("[{},{}]".format(*(quoted(bound_text(1000 + 9 * step + end), '"') for end in (0, 3)))
-                              for step in range(11)) + "}"))
+RANGES: list[tuple[str, str, Callable[[int], str]]] = [
+    ("int4range", "int4multirange", str), ("int8range", "int8multirange", str),
+    ("small_range", "small_multirange", str), ("numrange", "nummultirange", "{}.50".format),
+    ("daterange", "datemultirange", "{}-03-04".format), ("tsrange", "tsmultirange", "{}-03-04 05:06".format),
+    ("tstzrange", "tstzmultirange", "{}-03-04 05:06+07".format), ("text_range", "text_multirange", text_bound)]
+SAMPLES |= {name: Sample(ranges(bound), ("empty", "(,)")) for name, _, bound in RANGES}
+SAMPLES |= {name: multirange(bound) for _, name, bound in RANGES}
 
 SAMPLES |= {
     "citext": Sample(text, TEXT_EDGES, "citext"),
