@@ -263,3 +263,19 @@ def test_secrets_stay_out_of_messages(bus):
         said += bus.home.run("run", "--once", expect=2).stderr
         assert complaint in said
     assert "hunter2" not in said
+
+
+@pytest.mark.slow
+def test_a_gap_in_capture_stops_the_section_until_a_reload(bus):
+    bus.sql("insert into item values (1, 'a')")
+    bus.catch_up()
+    bus.home.run("capture", "drop", "app", "--yes")
+    bus.sql("insert into item values (2, 'missed')")
+    bus.pipeline.catch_up(expect=None)
+    bus.pipeline.shipper.run("build")
+    bus.sql("insert into item values (3, 'after')")
+    assert "may be missing" in bus.catch_up(expect=1)
+    bus.instantiate("--reload")
+    bus.catch_up()
+    assert bus.history() == {None: [("t", None)], 1: [("c", "a"), ("r", "a")], 2: [("r", "missed")],
+                             3: [("r", "after")]}
