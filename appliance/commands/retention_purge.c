@@ -1,5 +1,7 @@
 #include "appliance/context.h"
 #include "appliance/services/retention.h"
+#include "apply/subscriber/range.h"
+#include "common/queue/search.h"
 #include "miner/capture/control.h"
 #include "miner/retention/positions.h"
 #include "miner/retention/purge.h"
@@ -15,9 +17,10 @@ static bool read_first_scn(const char *home, const Arguments *arguments, Scn *sc
     RetentionPositions positions;
     if (!text)
         return true;
-    if (!scn_parse(text, scn) || *scn == SCN_MAX)
-        return error_set(error, ERROR_CONFIG, "Write it as 0/16B3748. `placer scn TIME` gives the SCN of a time.",
-                         "\"%s\" is not an SCN", text);
+    Timestamp time;
+    if (!range_parse_bound("--first-scn", text, scn, &time, error) ||
+        (time != 0 && !queue_find_time(home, time, scn, error)))
+        return false;
     return retention_positions(home, &positions, error) &&
            (*scn <= positions.own.scn ||
             error_set(error, ERROR_FAILED,
@@ -77,7 +80,7 @@ static const Command PURGE = {
                    "archive is not touched.",
     .example = "placer retention purge --dry-run",
     .options =
-        (const Option[]){{.name = "first-scn", .value = "SCN", .help = "drop the dictionary's older history too"},
+        (const Option[]){{.name = "first-scn", .value = "SCN|TIME", .help = "drop the dictionary's older history too"},
                          OPTION_DRY_RUN,
                          OPTION_YES,
                          {0}},

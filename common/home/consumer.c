@@ -3,6 +3,7 @@
 #include "common/home/home.h"
 #include "common/home/source.h"
 #include "common/json/document.h"
+#include "common/queue/head.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -54,6 +55,7 @@ bool consumer_load(const char *home, const char *name, Consumer *consumer, Error
     *consumer = (Consumer){
         .exists = record != NULL,
         .released = position_from_tree(record),
+        .held_since = tree_scn(record, "held_since"),
         .loading = tree_bool(record, "loading"),
         .paused = tree_bool(record, "paused"),
         .until = tree_scn(record, "until"),
@@ -77,6 +79,7 @@ static bool save(const char *home, const char *name, const Consumer *consumer, E
     json_t *record = json_object();
     tree_set_text(record, "kind", consumer->kind);
     position_add_to_tree(record, &consumer->released);
+    tree_set_scn(record, "held_since", consumer->held_since);
     tree_set_bool(record, "loading", consumer->loading);
     tree_set_bool(record, "paused", consumer->paused);
     tree_set_scn(record, "until", consumer->until);
@@ -89,13 +92,26 @@ static bool save(const char *home, const char *name, const Consumer *consumer, E
     return saved;
 }
 
+static bool apply_change(const char *home, Consumer *consumer, ConsumerChange *change, void *context, Error *error)
+{
+    const bool held = consumer->exists && !consumer->lost && !consumer->ended;
+    const Scn released = consumer->released.scn;
+    if (!change(consumer, context, error))
+        return false;
+    QueueHead head;
+    Error torn;
+    if ((!held || consumer->released.scn < released) && queue_head_load(home, &head, &torn))
+        consumer->held_since = head.end.last_commit;
+    return true;
+}
+
 bool consumer_update(const char *home, const char *name, ConsumerChange *change, void *context, Error *error)
 {
     File lock;
     Consumer consumer = {0};
     const bool updated = home_lock(home, "consumers", HOME_SHORT_LOCK_WAIT_MS, &lock, error) &&
-                         consumer_load(home, name, &consumer, error) && change(&consumer, context, error) &&
-                         save(home, name, &consumer, error);
+                         consumer_load(home, name, &consumer, error) &&
+                         apply_change(home, &consumer, change, context, error) && save(home, name, &consumer, error);
     consumer_free(&consumer);
     file_close(&lock);
     return updated;

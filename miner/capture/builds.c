@@ -56,6 +56,23 @@ bool build_next(const char *home, const CommitPoint *point, const History *histo
     return true;
 }
 
+bool build_check_in_time(const char *home, const Manifest *manifest, Error *error)
+{
+    CommitPoint point;
+    QueueHead head;
+    Error torn;
+    const bool loaded = point_load(home, &point, error);
+    const Scn shown = queue_head_load(home, &head, &torn) ? head.end.through : 0;
+    const Scn mined = point.scn == 0 ? point.queue.last_commit : shown > point.scn ? shown : point.scn;
+    const bool late = point.identity.system_id == manifest->system_id && manifest->start_scn < mined &&
+                      tree_int(point_database(&point, manifest->database), "oid") != manifest->database_oid;
+    point_free(&point);
+    return loaded && (!late || error_set(error, ERROR_FAILED, "Run `placer-ship build` on the primary.",
+                                         "cannot use the build of database \"%s\": it starts at %s, and capture has "
+                                         "already reached %s",
+                                         manifest->database, scn_text(manifest->start_scn).text, scn_text(mined).text));
+}
+
 bool build_start(const char *home, const StoredBuild *build, Dictionary *dictionary, Miner *miner, Error *error)
 {
     const Path folder = build_store_path(home, build);

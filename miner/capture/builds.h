@@ -20,6 +20,9 @@ MUST_CHECK bool builds_of_home(const char *home, const CommitPoint *point, Store
 /* The earliest pending one; zeroed if there is none. */
 MUST_CHECK bool build_next(const char *home, const CommitPoint *point, const History *history, StoredBuild *next,
                            Error *error);
+/* For the receiver, while the build's announcement holds capture: fails if its database is not captured yet, and
+ * capture has passed its start. A build on a standby starts at the last restartpoint, so that can happen. */
+MUST_CHECK bool build_check_in_time(const char *home, const Manifest *manifest, Error *error);
 /* Gives a build to a dictionary and its miner, whose position must not be past the build's start. */
 MUST_CHECK bool build_start(const char *home, const StoredBuild *build, Dictionary *dictionary, Miner *miner,
                             Error *error);

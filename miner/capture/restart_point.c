@@ -110,8 +110,12 @@ bool restart_point_take(const char *home, Error *error)
     const Path path = restart_point_path(home, scn), draft = path_format("%s/draft", restart_point_folder(home).text);
     if (!loaded || scn == 0 || path_exists(path.text))
         return loaded;
-    return folder_remove(draft.text, error) && state_copy(home, draft.text, error) &&
-           file_rename(draft.text, path.text, error);
+    const bool taken = folder_remove(draft.text, error) && state_copy(home, draft.text, error) &&
+                       file_rename(draft.text, path.text, error);
+    Error second;
+    if (!taken && !folder_remove(draft.text, &second))
+        log_warning("%s", second.message);
+    return taken;
 }
 
 bool saved_state_open(const char *home, Scn scn, SavedState *state, Error *error)

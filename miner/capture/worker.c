@@ -14,6 +14,7 @@ enum {
     CHECKPOINT_INTERVAL_MS = 1000,
     HOLD_POLL_MS = 50,
     IDLE_MS = 5000,
+    FULL_DISK_DELAY_MS = 60 * 1000,
 };
 
 /* A rewind mines no more than this again. */
@@ -25,6 +26,7 @@ typedef struct {
     Watch *watch;
     Reporter reporter;
     RestartPoint restart_point; /* the newest */
+    int64_t restart_point_ms;   /* the next is not tried before this */
     Step step;                  /* the last */
     Scn fault;
     bool finished;
@@ -34,7 +36,7 @@ typedef struct {
 static bool restart_point_is_due(const Worker *worker, Scn position)
 {
     const RestartPoint *newest = &worker->restart_point;
-    if (position <= newest->scn)
+    if (position <= newest->scn || clock_ms() < worker->restart_point_ms)
         return false;
     return newest->scn == 0 || position - newest->scn >= RESTART_POINT_LOG_BYTES ||
            (clock_now() - newest->time) / 1000 >= worker->options->restart_interval_ms;
@@ -110,12 +112,27 @@ static bool resolve_stranding(Worker *worker, Error *error)
     return false;
 }
 
+/* Mining is what frees logs, so it goes on if there is no room for one. */
+static bool take_restart_point(Worker *worker, Error *error)
+{
+    Error failure = {0};
+    if (restart_point_take(worker->home, &failure))
+        return true;
+    if (failure.system_code != ENOSPC || worker->restart_point.scn == 0) {
+        *error = failure;
+        return false;
+    }
+    log_warning("could not take a restart point: %s", failure.message);
+    worker->restart_point_ms = clock_ms() + FULL_DISK_DELAY_MS;
+    return true;
+}
+
 static bool conclude(Worker *worker, Scn position, Error *error)
 {
     const StepKind kind = worker->step.kind;
     if (kind == STEP_STRANDED)
         return resolve_stranding(worker, error);
-    if (restart_point_is_due(worker, position) && !restart_point_take(worker->home, error))
+    if (restart_point_is_due(worker, position) && !take_restart_point(worker, error))
         return false;
     worker->finished = worker->options->once && kind == STEP_IDLE;
     if (!worker->options->once || kind != STEP_WAITING)

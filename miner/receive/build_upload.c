@@ -2,6 +2,7 @@
 
 #include "common/base/text.h"
 #include "common/io/folder.h"
+#include "miner/capture/builds.h"
 #include "miner/receive/admission.h"
 #include "miner/receive/build_store.h"
 #include "miner/receive/log_store.h"
@@ -91,7 +92,7 @@ bool build_upload_end(BuildUpload *upload, const char *home, const json_t *manif
         return error_set(error, ERROR_CORRUPT, NULL, "cannot end a build that was not begun");
     Manifest manifest;
     const bool stored = manifest_from_tree(manifest_tree, &manifest, error) && finish_file(upload, error) &&
-                        check_whole(upload, &manifest, error) &&
+                        check_whole(upload, &manifest, error) && build_check_in_time(home, &manifest, error) &&
                         folder_sync(build_xact_folder(upload->folder.text).text, error) &&
                         folder_sync(log_store_folder(upload->folder.text).text, error) &&
                         build_store_add(home, upload->folder.text, &manifest, error);

@@ -139,6 +139,17 @@ static bool prepare_folder(const char *home, const char *folder, Error *error)
                                               "cannot write a backup into \"%s\", which is not empty", folder));
 }
 
+static Path stage_path(const char *home)
+{
+    return path_format("%s/backup.draft", home);
+}
+
+bool backup_clear_leftovers(const char *home, Error *error)
+{
+    const Path stage = stage_path(home);
+    return !path_exists(stage.text) || home_is_locked(home, BACKUP_LOCK) || folder_remove(stage.text, error);
+}
+
 static void clean_up(const char *home, const char *stage, bool forget)
 {
     Error error;
@@ -149,7 +160,7 @@ static void clean_up(const char *home, const char *stage, bool forget)
 bool backup_take(const char *home, const char *folder, BackupRecord *record, Error *error)
 {
     *record = (BackupRecord){.time = clock_now(), .folder = path_absolute(folder)};
-    const Path stage = path_format("%s/backup.draft", home);
+    const Path stage = stage_path(home);
     Turn turn = {0};
     File lock = {0};
     bool provisional = false;

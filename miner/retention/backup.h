@@ -8,5 +8,7 @@
 
 /* Works while the home runs. The folder must be new or empty. On success it is the home's newest backup. */
 MUST_CHECK bool backup_take(const char *home, const char *folder, BackupRecord *record, Error *error);
+/* Removes the links that a killed backup left in the home. Hold the purge lock. */
+MUST_CHECK bool backup_clear_leftovers(const char *home, Error *error);
 /* The home must be new, or hold nothing but what `placer init` made. */
 MUST_CHECK bool backup_restore(const char *folder, const char *home, BackupRecord *record, Error *error);

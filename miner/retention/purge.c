@@ -7,6 +7,7 @@
 #include "miner/capture/restart_point.h"
 #include "miner/capture/turn.h"
 #include "miner/receive/build_store.h"
+#include "miner/retention/backup.h"
 #include "miner/retention/queue_holds.h"
 
 #include <inttypes.h>
@@ -92,6 +93,7 @@ bool purge_home(const char *home, const RetentionSettings *settings, const Purge
     File lock;
     Ledger ledger = {0};
     bool done = home_lock(home, PURGE_LOCK, HOME_SHORT_LOCK_WAIT_MS, &lock, error) &&
+                (request->dry_run || backup_clear_leftovers(home, error)) &&
                 ledger_take(home, settings, request->first_scn, &ledger, error);
     if (done) {
         sort_by_age(&ledger);

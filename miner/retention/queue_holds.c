@@ -180,15 +180,15 @@ static bool mark_lost(Consumer *consumer, void *context, Error *error)
     return consumer->exists || error_set(error, ERROR_TRANSIENT, NULL, "a consumer was removed during a purge");
 }
 
-static bool enforce(Queue *queue, const char *name, const RetentionSettings *settings, bool dry_run, Error *error)
+static bool enforce(Queue *queue, const RetentionSettings *settings, const char *name, bool dry_run, Error *error)
 {
     Consumer consumer;
     bool loaded = consumer_load(queue->home, name, &consumer, error);
-    const uint64_t limit = max_hold_of(settings, name, &consumer);
-    if (loaded && limit != 0 && !queue->files)
+    const uint64_t limit = holds_queue(&consumer) ? max_hold_of(settings, name, &consumer) : 0;
+    if (limit != 0 && !queue->files)
         loaded = queue_list(queue->home, &queue->files, &queue->count, error);
-    const bool exceeds =
-        loaded && limit != 0 && holds_queue(&consumer) && holds_more_than(queue, consumer.released.scn, limit);
+    const Scn counted_from = consumer.released.scn > consumer.held_since ? consumer.released.scn : consumer.held_since;
+    const bool exceeds = limit != 0 && holds_more_than(queue, counted_from, limit);
     if (exceeds)
         log_warning("%s \"%s\" %s given up as lost: it holds more of the queue than its max_hold of %s", consumer.kind,
                     name, dry_run ? "would be" : "is", size_text(limit).text);
@@ -202,7 +202,7 @@ bool queue_enforce_max_hold(const char *home, const RetentionSettings *settings,
     NameList names = {0};
     bool done = consumer_list(home, &names, error);
     for (size_t at = 0; done && at < names.count; at++)
-        done = enforce(&queue, names.names[at], settings, dry_run, error);
+        done = enforce(&queue, settings, names.names[at], dry_run, error);
     name_list_free(&names);
     free(queue.files);
     return done;

@@ -44,8 +44,9 @@ def test_capture_waits_for_the_history_and_follows_two_promotions(sandbox, sourc
     assert captured.home.status()["timeline"] == 3
 
 
-@pytest.mark.parametrize("past_the_fork", ["insert into item values (7)", "alter table item add lost int",
-                                           "create table other(id int)"])
+@pytest.mark.parametrize("past_the_fork", [
+    "insert into item values (7)", "create table other(id int)",
+    pytest.param("alter table item add lost int", marks=pytest.mark.slow)])
 def test_what_was_mined_past_the_fork_but_never_delivered_is_taken_back_unasked(sandbox, source, past_the_fork):
     captured = Captured(sandbox, source)
     standby = source.standby()
@@ -114,3 +115,15 @@ def test_stranded_commits_are_named_saved_and_rewound(sandbox, source, target):
     standby.sql("update item set note = 'later'")
     pipeline.catch_up()
     pipeline.assert_equal()
+
+
+def test_a_standby_cannot_add_a_database_from_behind_capture(sandbox, source):
+    captured = Captured(sandbox, source)
+    standby = source.standby()
+    captured.insert(1)
+    captured.catch_up()
+    captured.follow(standby)
+    captured.shipper.run("build")
+    refusal = captured.shipper.run("build", "--database", "postgres", expect=1).stderr
+    assert "capture has already reached" in refusal and "on the primary" in refusal
+    assert list(captured.home.status()["capture"]["databases"]) == ["app"]

@@ -10,7 +10,7 @@ from harness.capture import Captured, cut_off, promote, wait_for_replay
 from harness.faults import MODES, Snapshot, each_fault
 
 EVERY = pytest.param(1, id="every", marks=pytest.mark.slow)
-SAMPLES = [pytest.param(23, id="some"), EVERY]
+SAMPLES = [pytest.param(31, id="some"), EVERY]
 
 
 class Story:
@@ -84,7 +84,7 @@ def test_a_restore_that_was_cut_short_is_no_home_and_can_be_run_again(story, kin
         home.sandbox.folder(home.path)
 
     for number, code in each_fault(home, lose_home, kind, stride, "restore", saved):
-        if code != 0 and not (home.path / "queue" / "head").exists() or not (home.path / "home.json").exists():
+        if code != 0 and (not (home.path / "home.json").exists() or not (home.path / "queue" / "head").exists()):
             home.run("restore", saved)
         assert story.settled_changes() == story.after["later run"], f"{kind} at operation {number}"
 

@@ -6,7 +6,7 @@ from harness import scn, wait_for
 from harness.capture import Captured
 
 # Rows that are small in the log and large in the queue.
-FILL_A_QUEUE_FILE = "insert into item select g, repeat('x', 1000000) from generate_series({0}, {0} + 17) g"
+MEGABYTE_ROWS = "insert into item select g, repeat('x', 1000000) from generate_series({}, {}) g"
 
 
 def holders(home, kind):
@@ -15,7 +15,7 @@ def holders(home, kind):
 
 def test_purge_keeps_what_capture_and_consumers_need(captured):
     home, source = captured.home, captured.source
-    source.sql(FILL_A_QUEUE_FILE.format(100))
+    source.sql(MEGABYTE_ROWS.format(100, 117))
     mined = captured.insert_in_own_log(1)
     captured.catch_up()
     unmined = captured.insert_in_own_log(2)
@@ -79,11 +79,17 @@ def test_run_purges_by_age_and_for_space(captured, setting):
 
 def test_max_hold_gives_up_only_the_consumer_that_is_behind(sandbox, shared_source):
     captured = Captured(sandbox, shared_source, "[retention]\nmax_hold = 3MB\n")
-    home = captured.home
+    home, start = captured.home, captured.home.status()["start_scn"]
     home.run("subscriber", "create", "stalled")
+    home.run("subscriber", "create", "patient", "--max-hold", "1GB")
     for first in 1, 3:
-        shared_source.sql(f"insert into item select g, repeat('x', 1000000) from generate_series({first}, {first + 1}) g")
+        shared_source.sql(MEGABYTE_ROWS.format(first, first + 1))
         log = captured.catch_up()
         assert captured.ids("--ack") == [first, first + 1]
         assert ('"stalled" is given up as lost' in log) == (first == 3)
     assert "lost" in home.run("poll", "stalled", expect=1).stderr
+
+    # What was in the queue before a consumer began does not count against it.
+    home.run("subscriber", "create", "late", "--from", start)
+    home.run("retention", "purge")
+    assert len(home.json_lines("poll", "late")) == len(home.json_lines("poll", "patient")) == 4
