@@ -33,6 +33,7 @@ enum {
     TABLE_FOREIGN_KEYS,
 };
 
+/* It runs for every table after each DDL. OFFSET 0 keeps the planner to index lookups, however large the catalogs. */
 static const char COLUMN_QUERY[] =
     "SELECT attname, t.oid, format_type(t.oid, -1), format_type(t.oid, b.typmod),"
     " format_type(nullif(t.typarray, 0), -1), t.typdelim, attgenerated = '', t.oid <> atttypid, attidentity = 'a',"
@@ -41,12 +42,13 @@ static const char COLUMN_QUERY[] =
     "  ::regtype[])) AND coalesce((SELECT collisdeterministic FROM pg_collation WHERE oid = attcollation), true)"
     " FROM pg_attribute,"
     " LATERAL (WITH RECURSIVE down(type, typmod, depth) AS (SELECT atttypid, atttypmod, 0 UNION ALL"
-    "   SELECT typbasetype, typtypmod, depth + 1 FROM down JOIN pg_type ON oid = type WHERE typtype = 'd')"
+    "   SELECT typbasetype, typtypmod, depth + 1 FROM down,"
+    "    LATERAL (SELECT * FROM pg_type WHERE oid = type AND typtype = 'd' OFFSET 0) domain)"
     "  SELECT type, typmod FROM down ORDER BY depth DESC LIMIT 1) b"
     " JOIN pg_type t ON t.oid = b.type LEFT JOIN LATERAL"
-    " (SELECT oprnamespace::regnamespace::text AS schema FROM pg_opclass"
-    "  JOIN pg_amop ON (amopfamily, amoplefttype, amoprighttype, amopstrategy) = (opcfamily, opcintype, opcintype, 3)"
-    "  JOIN pg_operator o ON o.oid = amopopr WHERE opcmethod = 403 AND opcdefault AND opcintype = t.oid) e ON true"
+    " (SELECT oprnamespace::regnamespace::text AS schema FROM pg_opclass JOIN pg_operator o ON o.oid = (SELECT amopopr"
+    "   FROM pg_amop WHERE (amopfamily, amoplefttype, amoprighttype, amopstrategy) = (opcfamily, t.oid, t.oid, 3))"
+    "  WHERE opcmethod = 403 AND opcdefault AND opcintype = t.oid OFFSET 0) e ON true"
     " WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped ORDER BY attnum";
 
 enum {
