@@ -64,6 +64,13 @@ static const char *const TABLES_BY_APPLY[] = {
     "error_data", "origin_time", "restore_point", "load_step", "apply",
 };
 
+/* A session whose worker has died keeps its locks until the server notices. Some platforms refuse these settings. */
+static void watch_for_loss(PGconn *target)
+{
+    PQclear(PQexec(target, "SET tcp_keepalives_idle = 15; SET tcp_keepalives_interval = 5"));
+    PQclear(PQexec(target, "SET client_connection_check_interval = '1s'"));
+}
+
 bool target_connect(const ApplySettings *settings, PGconn **target, Error *error)
 {
     if (!pg_connect(settings->target, "target", target, error))
@@ -73,8 +80,10 @@ bool target_connect(const ApplySettings *settings, PGconn **target, Error *error
                "SET session_replication_role = replica; SET row_security = off;"
                "SET default_transaction_read_only = off;"
                "SET search_path = pg_catalog, pg_temp",
-               PG_NO_PARAMETERS, error))
+               PG_NO_PARAMETERS, error)) {
+        watch_for_loss(*target);
         return true;
+    }
     if (error->kind != ERROR_TRANSIENT)
         error_hint(error,
                    "Apply must keep the target's triggers from firing again. Connect as a superuser or, from "

@@ -11,7 +11,8 @@ bool error_desk_open(ErrorDesk *desk, ApplySettings *settings, Error *error)
 {
     const char *apply = settings->id.text;
     desk->settings = settings;
-    if (!writer_open(&desk->writer, settings, loaded_covers, &desk->loaded, error))
+    desk->holds = holds_new();
+    if (!writer_open(&desk->writer, settings, desk->holds, loaded_covers, &desk->loaded, error))
         return false;
     PGconn *target = desk->writer.session.connection;
     Progress progress;
@@ -26,6 +27,7 @@ void error_desk_close(ErrorDesk *desk)
 {
     PQfinish(desk->reader);
     writer_close(&desk->writer);
+    holds_free(desk->holds);
     file_close(&desk->hold);
     loaded_free(&desk->loaded);
     tags_free(&desk->tags);
@@ -41,7 +43,9 @@ static bool replay_entry(void *context, const Entry *entry, Error *error)
     Retry *retry = context;
     ErrorDesk *desk = retry->desk;
     if (entry->kind == ENTRY_BEGIN)
-        return progress_begin_aside(&desk->writer.session, desk->settings->id.text,
+        return holds_extend(desk->holds, desk->reader, desk->settings->id.text, desk->loaded.snapshots,
+                            entry->transaction->commit_scn, error) &&
+               progress_begin_aside(&desk->writer.session, desk->settings->id.text,
                                     tags_origin(&desk->tags, entry->transaction), error) &&
                writer_note_time(&desk->writer, entry->transaction->commit_time, error);
     if (entry->kind == ENTRY_COMMIT)
@@ -63,7 +67,6 @@ bool error_desk_retry(ErrorDesk *desk, const char *id, bool *applied, Error *err
                error_queue_remove(target, settings->id.text, id, error) && writer_commit(writer, error);
     const Error cause = *applied ? (Error){0} : *error;
     const bool usable = *applied || (writer_roll_back(writer, error) && writer_forget_tables(writer, error) &&
-                                     loaded_read(&desk->loaded, target, settings->id.text, error) &&
                                      error_queue_note_attempt(target, settings->id.text, id, &cause, error));
     batch_free(&retry.stream.part);
     if (usable)

@@ -8,6 +8,7 @@
 
 typedef struct {
     ApplySettings *settings;
+    Holds *holds;
     Writer writer;
     PGconn *reader; /* the writer's connection is busy while a stored transaction is read */
     File hold;
@@ -19,8 +20,8 @@ typedef struct {
 MUST_CHECK bool error_desk_open(ErrorDesk *desk, ApplySettings *settings, Error *error);
 void error_desk_close(ErrorDesk *desk);
 
-/* Applies a transaction whole, and removes its entry in the same commit. If the target refuses it again, that is no
- * failure of this call: *applied is false, and error has the cause, as does the entry. */
+/* Applies a transaction whole, and removes its entry in the same commit. Take them in commit order. If the target
+ * refuses it again, that is no failure of this call: *applied is false, and error has the cause, as does the entry. */
 MUST_CHECK bool error_desk_retry(ErrorDesk *desk, const char *id, bool *applied, Error *error);
 MUST_CHECK bool error_desk_delete(ErrorDesk *desk, const char *id, Error *error);
 /* Brings `status` up to date. */

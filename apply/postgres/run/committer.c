@@ -33,6 +33,12 @@ static bool roll_back(Committer *committer, Error *error)
     return false;
 }
 
+bool committer_hold_queued(Committer *committer, Error *error)
+{
+    return holds_extend(committer->writer->holds, committer->writer->session.connection, committer->settings->id.text,
+                        committer->intake->loaded.snapshots, SCN_MAX, error);
+}
+
 /* Records a transaction whose failure is in error. True if apply goes on without it. */
 static bool set_aside(Committer *committer, const Transaction *transaction, NextChange *next, void *context,
                       Error *error)
@@ -49,7 +55,7 @@ static bool set_aside(Committer *committer, const Transaction *transaction, Next
     error_prefix(&cause, "transaction %" PRIu64 " at %s", transaction->xid, scn_text(transaction->commit_scn).text);
     if (settings->queue_errors) {
         log_warning("%s; it is now in the error queue", cause.message);
-        return true;
+        return committer_hold_queued(committer, error);
     }
     *error = cause;
     return error_hint(error, "%s%s\"placer errors list %s\" shows it; \"placer errors delete\" passes over it.",
@@ -233,8 +239,7 @@ static bool set_streamed_aside(Committer *committer, const Transaction *transact
 {
     Intake *intake = committer->intake;
     Error trouble;
-    if (!writer_forget_tables(committer->writer, &trouble) ||
-        !loaded_read(&intake->loaded, intake->target, committer->settings->id.text, &trouble)) {
+    if (!writer_forget_tables(committer->writer, &trouble)) {
         *error = trouble;
         return false;
     }

@@ -24,6 +24,8 @@ MUST_CHECK bool committer_stream(Committer *committer, Batch *batch, const Entry
 /* Takes in what the lanes have finished, waiting at most wait_ms for one. */
 MUST_CHECK bool committer_collect(Committer *committer, int64_t wait_ms, Error *error);
 MUST_CHECK bool committer_drain(Committer *committer, Error *error);
+/* Holds the rows of the transactions that have been queued since the last call. */
+MUST_CHECK bool committer_hold_queued(Committer *committer, Error *error);
 
 bool committer_is_busy(const Committer *committer);
 /* Everything through this is committed. */

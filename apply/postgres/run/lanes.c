@@ -175,7 +175,7 @@ static bool never_loaded(void *context, const Transaction *transaction, uint32_t
     return false;
 }
 
-bool lanes_open(const ApplySettings *settings, Lanes **lanes, Error *error)
+bool lanes_open(const ApplySettings *settings, Holds *holds, Lanes **lanes, Error *error)
 {
     Lanes *opened = memory_zeroed(1, sizeof *opened + settings->parallelism * sizeof(Lane));
     opened->settings = settings;
@@ -185,7 +185,7 @@ bool lanes_open(const ApplySettings *settings, Lanes **lanes, Error *error)
     for (; opened->count < settings->parallelism; opened->count++) {
         Lane *lane = &opened->lanes[opened->count];
         lane->all = opened;
-        if (!writer_open(&lane->writer, settings, never_loaded, NULL, error) ||
+        if (!writer_open(&lane->writer, settings, holds, never_loaded, NULL, error) ||
             !books_join(lane->writer.session.connection, settings->id.text, error) || !start_thread(lane, error)) {
             writer_close(&lane->writer);
             return false;

@@ -5,13 +5,14 @@
 #pragma once
 
 #include "apply/postgres/books/progress.h"
+#include "apply/postgres/errors/holds.h"
 #include "apply/postgres/run/batch.h"
 #include "apply/postgres/write/catalog.h"
 
 typedef struct Lanes Lanes;
 
 /* Call lanes_close() after a failure too. */
-MUST_CHECK bool lanes_open(const ApplySettings *settings, Lanes **lanes, Error *error);
+MUST_CHECK bool lanes_open(const ApplySettings *settings, Holds *holds, Lanes **lanes, Error *error);
 /* Rolls back whatever is still waiting. Accepts NULL. */
 void lanes_close(Lanes *lanes);
 

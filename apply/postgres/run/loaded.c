@@ -6,12 +6,7 @@
 
 bool loaded_read(Loaded *loaded, PGconn *target, const char *apply, Error *error)
 {
-    Snapshots *snapshots;
-    if (!snapshots_load(target, apply, &snapshots, error))
-        return false;
-    snapshots_free(loaded->snapshots);
-    loaded->snapshots = snapshots;
-    return true;
+    return snapshots_load(target, apply, &loaded->snapshots, error);
 }
 
 void loaded_free(Loaded *loaded)

@@ -10,7 +10,7 @@ typedef struct {
     size_t capacity;
 } Loaded;
 
-/* Reads the snapshots, or reads them again. A zeroed Loaded is ready for this. */
+/* Takes a zeroed Loaded. */
 MUST_CHECK bool loaded_read(Loaded *loaded, PGconn *target, const char *apply, Error *error);
 void loaded_free(Loaded *loaded);
 

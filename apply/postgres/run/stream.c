@@ -22,10 +22,6 @@ bool stream_add(Stream *stream, const Entry *entry, Error *error)
         return stream->part.size < writer->settings->batch_size || stream_flush(stream, error);
     }
     stream->count++;
-    if (!loaded_check_ddl(stream->loaded, entry, error) || !stream_flush(stream, error) ||
-        !writer_restructure(writer, entry, error))
-        return false;
-    /* DDL can bring a table inside the rules, whose rows must then wait for its load. */
-    return entry->kind != ENTRY_DDL ||
-           loaded_read(stream->loaded, writer->session.connection, writer->settings->id.text, error);
+    return loaded_check_ddl(stream->loaded, entry, error) && stream_flush(stream, error) &&
+           writer_restructure(writer, entry, error);
 }

@@ -17,6 +17,7 @@ enum {
     LANE_POLL_MS = 2,
     HOLD_CHECK_MS = 200,
     COMMITS_PER_TICK = 4096,
+    BATCH_MAX_TABLES = 250, /* each takes locks, and the target has room for only a few thousand */
 };
 
 typedef enum {
@@ -27,6 +28,7 @@ typedef enum {
 
 typedef struct {
     ApplySettings *settings;
+    Holds *holds;
     Writer writer;
     Intake intake;
     Committer committer;
@@ -51,11 +53,12 @@ static bool read_consumer(Worker *worker, Error *error)
 static bool open_worker(Worker *worker, ApplySettings *settings, Error *error)
 {
     worker->settings = settings;
+    worker->holds = holds_new();
     worker->batch_limit = settings->batch_size / settings->parallelism;
     worker->committer = (Committer){.settings = settings, .writer = &worker->writer, .intake = &worker->intake};
     worker->checkpoints = (Checkpoints){.committer = &worker->committer};
     if (!read_consumer(worker, error) ||
-        !writer_open(&worker->writer, settings, loaded_covers, &worker->intake.loaded, error))
+        !writer_open(&worker->writer, settings, worker->holds, loaded_covers, &worker->intake.loaded, error))
         return false;
     PGconn *target = worker->writer.session.connection;
     Progress progress;
@@ -63,11 +66,12 @@ static bool open_worker(Worker *worker, ApplySettings *settings, Error *error)
         !consumer_check_not_stranded(settings->home, settings->name, &progress.position, error) ||
         !handlers_look_up(target, settings, error) ||
         (settings->uses_latest && !conflicts_check_times_kept(target, error)) ||
-        !intake_open(&worker->intake, settings, target, progress.position.scn, error))
+        !intake_open(&worker->intake, settings, target, progress.position.scn, error) ||
+        !committer_hold_queued(&worker->committer, error))
         return false;
     worker->committer.handed = (Point){progress.position, progress.commit_time};
     worker->writer.wrote_records = true;
-    return (settings->parallelism == 1 || lanes_open(settings, &worker->committer.lanes, error)) &&
+    return (settings->parallelism == 1 || lanes_open(settings, worker->holds, &worker->committer.lanes, error)) &&
            checkpoints_force(&worker->checkpoints, error);
 }
 
@@ -77,6 +81,7 @@ static void close_worker(Worker *worker)
     writer_close(&worker->writer);
     batch_free(&worker->batch);
     intake_close(&worker->intake);
+    holds_free(worker->holds);
     free(worker);
 }
 
@@ -142,7 +147,7 @@ static bool take_entry(Worker *worker, const Entry *entry, Error *error)
         return begin_transaction(worker, entry->transaction, error);
     if (entry->kind == ENTRY_COMMIT) {
         batch_end_transaction(batch);
-        if (batch->size >= worker->batch_limit || batch->count == 0)
+        if (batch->size >= worker->batch_limit || batch->tables.count >= BATCH_MAX_TABLES || batch->count == 0)
             return submit(worker, error) && tick(worker, error);
         return ++worker->commits % COMMITS_PER_TICK != 0 || tick(worker, error);
     }

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 
 enum {
-    MAX_PREPARED = 2000, /* each holds a plan in the server's memory */
+    MAX_PREPARED = 16000, /* each holds a plan in the server's memory */
     PATIENCE_MS = 1000,
 };
 

@@ -21,9 +21,11 @@ static const char SESSION_SETTINGS[] =
     "SET enable_hashjoin = off; SET enable_mergejoin = off; SET enable_material = off; SET enable_memoize = off;"
     "SET max_parallel_workers_per_gather = 0; SET synchronous_commit = off";
 
-bool writer_open(Writer *writer, const ApplySettings *settings, DdlIsLoaded *is_loaded, void *context, Error *error)
+bool writer_open(Writer *writer, const ApplySettings *settings, Holds *holds, DdlIsLoaded *is_loaded, void *context,
+                 Error *error)
 {
     writer->settings = settings;
+    writer->holds = holds;
     writer->catalog = (Catalog){.settings = settings, .session = &writer->session};
     writer->ddl = ddl_applier_new(&(DdlSettings){.apply = settings->id.text,
                                                  .database = settings->database,
@@ -104,7 +106,7 @@ bool writer_merge(Writer *writer, const Change *change, Error *error)
     if (change->kind == ENTRY_MESSAGE)
         return write_net(writer, error) &&
                handler_call_on_message(&writer->session, writer->settings, change->other, error);
-    return merge_row(writer, change, error);
+    return holds_check_change(writer->holds, change, error) && merge_row(writer, change, error);
 }
 
 bool writer_flush(Writer *writer, Error *error)
@@ -128,7 +130,7 @@ bool writer_write_singly(Writer *writer, const Change *change, Error *error)
 {
     if (change->other)
         return writer_merge(writer, change, error) && writer_flush(writer, error);
-    return write_row_singly(writer, change, error) ||
+    return (holds_check_change(writer->holds, change, error) && write_row_singly(writer, change, error)) ||
            error_prefix(error, "%s on \"%s\".\"%s\"", entry_kind_name(change->kind), change->table->schema,
                         change->table->name);
 }
@@ -141,6 +143,12 @@ bool writer_forget_tables(Writer *writer, Error *error)
 
 bool writer_restructure(Writer *writer, const Entry *entry, Error *error)
 {
+    for (size_t at = 0; (entry->kind == ENTRY_TRUNCATE || entry->kind == ENTRY_EMPTY) && at < entry->table_count;
+         at++) {
+        const Table *table = entry->tables[at];
+        if (!holds_check_table(writer->holds, table, error))
+            return error_prefix(error, "emptying \"%s\".\"%s\"", table->schema, table->name);
+    }
     if (entry->kind == ENTRY_TRUNCATE)
         return truncate_tables(&writer->catalog, entry, error);
     writer->wrote_records = true;

@@ -5,10 +5,12 @@
 #pragma once
 
 #include "apply/ddl/applier.h"
+#include "apply/postgres/errors/holds.h"
 #include "apply/postgres/write/net.h"
 
 typedef struct {
     const ApplySettings *settings;
+    Holds *holds;
     Session session;
     Catalog catalog;
     Statement statement;
@@ -17,9 +19,9 @@ typedef struct {
     bool wrote_records; /* of conflicts, or of what was not carried; its user clears this */
 } Writer;
 
-/* is_loaded and its context are the DDL applier's. Call writer_close() after a failure too. */
-MUST_CHECK bool writer_open(Writer *writer, const ApplySettings *settings, DdlIsLoaded *is_loaded, void *context,
-                            Error *error);
+/* Borrows the holds. is_loaded and its context are the DDL applier's. Call writer_close() after a failure too. */
+MUST_CHECK bool writer_open(Writer *writer, const ApplySettings *settings, Holds *holds, DdlIsLoaded *is_loaded,
+                            void *context, Error *error);
 void writer_close(Writer *writer);
 
 /* The change stays borrowed until writer_flush(), which writes whatever is left and checks every result. */

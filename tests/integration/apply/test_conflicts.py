@@ -71,8 +71,7 @@ def test_the_record_holds_all_three_rows(resolved):
 def test_latest_dates_an_applied_row_from_its_commit_on_the_source(resolved):
     """The first change is applied after the second was made, and must not count as the later one for that."""
     resolved.on_target("update latest_wins.t set who = 'target'")
-    resolved.on_source("""update latest_wins.t set n = 6; set session_replication_role = replica;
-                          update latest_wins.t set n = 7""")
+    resolved.on_source("update latest_wins.t set n = 6; update latest_wins.t set n = 7")
     resolved.on_target("""create function mark() returns trigger language plpgsql
                               as $$ begin new.who = 'marked'; return new; end $$;
                           create trigger mark before update on latest_wins.t for each row execute function mark();
@@ -110,7 +109,7 @@ def test_merging_hides_no_conflict(replicate):
 def test_a_deadlock_is_retried_and_not_queued(replicate):
     replica = replicate("create table t(id int primary key, n int); insert into t values (1, 0), (2, 0)",
                         "on_error = queue")
-    replica.on_target(f"alter database {replica.pipeline.database} set deadlock_timeout = '2s'")
+    replica.on_target(f"alter database {replica.pipeline.database} set deadlock_timeout = '1s'")
     replica.on_source("update t set n = 1")
     replica.pipeline.ship()
     rival = replica.target_session()

@@ -43,6 +43,27 @@ def test_a_refused_transaction_is_queued_whole(replicate):
         replica.home.run("errors", "retry", "main", *words, expect=2)
 
 
+def test_later_changes_to_its_rows_are_queued_behind_it(replicate):
+    replica = replicate(STOCK + "; insert into stock values (1, 0), (2, 0), (3, 0)", "on_error = queue")
+    replica.on_target(LIMIT)
+    replica.on_source("""begin; update stock set qty = 1 where id = 1; insert into stock values (9, 900); commit;
+                         update stock set qty = 2 where id <= 2; update stock set qty = 3 where id = 3""")
+    replica.catch_up(expect=None)
+    replica.on_source("update stock set qty = 4 where id = 2")
+    replica.catch_up(expect=None)
+    assert replica.target_rows("select qty from stock order by id") == [(0,), (0,), (3,)]
+    assert "3 of 3 transactions failed again" in replica.home.run("errors", "retry", "main", "--all", expect=1).stderr
+
+    replica.on_target(NO_LIMIT)
+    last = replica.errors()[-1]["id"]
+    assert "has to wait for a queued transaction" in replica.home.run("errors", "retry", "main", last, expect=1).stderr
+    replica.on_source("begin; truncate stock; insert into stock values (5, 5); commit; insert into stock values (6, 6)")
+    replica.catch_up(expect=None)
+    assert ids(replica) == [1, 2, 3]
+    replica.home.run("errors", "retry", "main", "--all")
+    replica.assert_equal()
+
+
 def test_stop_holds_the_apply_until_it_is_mended_retried_or_deleted(replicate):
     replica = replicate(STOCK)
     replica.on_target(LIMIT)

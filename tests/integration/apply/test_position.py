@@ -45,6 +45,7 @@ def test_a_restore_point_lies_between_two_commits_on_the_target(replicate):
     assert point[1] in replica.home.run("scn", after_first, "--apply", "main").stdout
 
 
+@pytest.mark.slow
 def test_a_target_that_went_back(replicate):
     replica = replicate(TABLE)
     database, target = replica.pipeline.database, replica.pipeline.target

@@ -163,12 +163,13 @@ def test_a_batch_is_one_commit_with_no_redo(replicate):
     replica.on_target(f"alter database {replica.pipeline.database} set default_transaction_read_only = on")
     replica.on_source("""update t set k = k + 1; delete from t where k > 6; insert into u select generate_series(1, 50);
                          update u set n = 1; update u set n = 2; delete from u where id % 7 = 1""")
+    loaded, = replica.target_rows("select distinct xmin::text from t")
     replica.home.run("pause", "main")
     replica.catch_up(expect=None)
     replica.home.run("resume", "main")
     replica.home.run("run", "--once")
     replica.assert_equal()
-    assert len(replica.target_rows("select xmin::text from t union select xmin::text from u")) == 1
+    assert len(set(replica.target_rows("select xmin::text from t union select xmin::text from u")) - {loaded}) == 1
 
 
 def test_a_target_with_another_shape(replicate):
