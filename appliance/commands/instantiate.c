@@ -8,11 +8,6 @@ enum {
     DEFAULT_JOBS = 4
 };
 
-static bool confirm_reload(const void *arguments, size_t table_count, Error *error)
-{
-    return arguments_confirm(arguments, error, "Discard the target's rows in %zu tables?", table_count);
-}
-
 static bool refuse_together(const Arguments *arguments, const char *first, const char *second, Error *error)
 {
     const bool has_second = arguments_flag(arguments, second) || arguments_value(arguments, second);
@@ -51,9 +46,11 @@ static bool start_by_copy(const ApplySettings *settings, const Arguments *argume
         .dry_run = arguments_flag(arguments, "dry-run"),
         .jobs = (size_t)jobs,
         .pg_dump = arguments_value(arguments, "pg-dump"),
-        .confirm = confirm_reload,
-        .context = arguments,
     };
+    if (request.reload && !request.dry_run &&
+        !arguments_confirm(arguments, error, "Discard the rows that the target of \"%s\" has in %s?", settings->name,
+                           arguments_value(arguments, "table") ? "those tables" : "all its tables"))
+        return false;
     for (const char *pattern; (pattern = arguments_value_at(arguments, "table", request.patterns.count));)
         name_list_add(&request.patterns, pattern);
     const bool loaded = instantiate_by_copy(&request, error);

@@ -6,6 +6,7 @@ void backlog_free(Backlog *backlog)
 {
     map_free(&backlog->emptied, NULL);
     map_free(&backlog->made, NULL);
+    map_free(&backlog->always, NULL);
     json_decref(backlog->statements);
     json_decref(backlog->unexplained);
     *backlog = (Backlog){0};
@@ -13,12 +14,13 @@ void backlog_free(Backlog *backlog)
 
 bool backlog_has_work(const Backlog *backlog)
 {
-    return backlog->emptied.count > 0 || backlog->made.count > 0 || backlog->statements || backlog->unexplained;
+    return backlog->emptied.count > 0 || backlog->made.count > 0 || backlog->always.count > 0 || backlog->statements ||
+           backlog->unexplained;
 }
 
-void oid_set_add(Map *set, uint32_t oid)
+void oid_set_add(Map *set, uint64_t key)
 {
-    map_put(set, oid, set);
+    map_put(set, key, set);
 }
 
 static json_t *subject_tree(Subject subject)

@@ -4,10 +4,11 @@
 #include "apply/ddl/notes.h"
 #include "common/base/map.h"
 
-/* A zeroed Backlog is empty and valid. The maps are sets of the source's oids. */
+/* A zeroed Backlog is empty and valid. The maps are sets, of the source's oids. */
 typedef struct {
     Map emptied;         /* tables whose rows follow the next DDL entry */
     Map made;            /* objects that this transaction created */
+    Map always;          /* identity columns that are GENERATED ALWAYS, by their table's oid and their number */
     json_t *statements;  /* that wait for those rows */
     json_t *unexplained; /* objects that wait for their text from the DDL trigger */
 } Backlog;
@@ -15,7 +16,7 @@ typedef struct {
 void backlog_free(Backlog *backlog);
 bool backlog_has_work(const Backlog *backlog);
 
-void oid_set_add(Map *set, uint32_t oid);
+void oid_set_add(Map *set, uint64_t key);
 
 /* Runs the statement at the next backlog_run(). If the target refuses it, that is noted, after `context` if given. */
 void backlog_defer(Backlog *backlog, Subject subject, const char *sql, const char *context);

@@ -146,6 +146,10 @@ void change_locate(Carrier *carrier, Change *change)
             return;
     }
     change->target = carrier_value(carrier, KINDS[kind_of_target(change)].lookup, PG_PARAMETERS(name));
+    change->is_typed = change->kind == KIND_TABLE && change->target && change->after &&
+                       change_touches(change, "columns") &&
+                       carrier_value(carrier, "SELECT 1 FROM pg_class WHERE oid = $1 AND reloftype <> 0",
+                                     PG_PARAMETERS(change->target));
 }
 
 const char *change_target_name(Carrier *carrier, const Change *change)

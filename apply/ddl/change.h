@@ -34,6 +34,7 @@ typedef struct {
     /* The oid on the target, as text; for a constraint, trigger, rule or policy, that of its table or domain. NULL if
      * the target lacks it. It is found before anything changes, so that renames cannot lead astray. */
     const char *target;
+    bool is_typed;    /* the target's table is OF a composite type, whose ALTER TYPE changes its columns */
     bool is_aside;    /* it has a temporary name */
     bool is_done;     /* dropped already, or left as it is */
     bool from_parent; /* a table that was created with its parent's columns, defaults and constraints */
@@ -63,7 +64,7 @@ bool tree_kind_is(const json_t *tree, char kind);
 const json_t *tree_find(const json_t *tree, const char *array, const char *key, int64_t value);
 
 Subject change_subject(Carrier *carrier, const Change *change);
-/* Sets `target`. */
+/* Sets `target` and `is_typed`. */
 void change_locate(Carrier *carrier, Change *change);
 /* What `target` is called now, as SQL; NULL if it is gone. */
 const char *change_target_name(Carrier *carrier, const Change *change);

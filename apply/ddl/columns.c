@@ -110,7 +110,7 @@ static void drop_column(Migration *migration, const Change *change, const json_t
         migration_forget(migration, column_subject(carrier, change, column, ASPECTS[index]));
     /* Children keep the column, unless their own changes drop it. Partitions have no such choice. */
     const char *sql = change->kind == KIND_TYPE
-                          ? carrier_sql(carrier, "ALTER TYPE %s DROP ATTRIBUTE IF EXISTS %I", target, name)
+                          ? carrier_sql(carrier, "ALTER TYPE %s DROP ATTRIBUTE IF EXISTS %I CASCADE", target, name)
                           : carrier_sql(carrier, "ALTER TABLE %s %s DROP COLUMN IF EXISTS %I",
                                         tree_kind_is(change->after, 'p') ? "" : "ONLY", target, name);
     if (!blockers_run_past(migration, change, name, sql))
@@ -140,7 +140,7 @@ void columns_drop(Migration *migration)
 {
     for (const Change *change = migration->changes; change < migration->changes + migration->count; change++) {
         if ((change->kind != KIND_TABLE && change->kind != KIND_TYPE) || !change_is_alteration(change) ||
-            !change->target)
+            !change->target || change->is_typed)
             continue;
         drop_columns(migration, change, true);
         drop_columns(migration, change, false);
@@ -254,25 +254,44 @@ bool columns_shape(Migration *migration, const Change *table)
     size_t index;
     const json_t *column;
     json_array_foreach(json_object_get(table->after, "columns"), index, column) {
-        if (!shape_column(migration, table, column))
+        if (!table->is_typed && !shape_column(migration, table, column))
             return false;
     }
     return true;
 }
 
-/* A default that cannot be rendered takes the old one away: that would be wrong, where none is only missing. */
-static void carry_default(Migration *migration, Subject subject, const char *alter, const json_t *expression,
-                          bool keeps_old)
+/* An old default that cannot be rendered is kept through a change of type, which casts it as it did on the source. */
+static bool replaces_default(const json_t *earlier, const json_t *later)
+{
+    const json_t *expression = json_object_get(later, "default");
+    if (tree_text(earlier, "generated") || !json_object_get(earlier, "default"))
+        return false;
+    return column_is_retyped(earlier, later) ? !expression || tree_text(expression, "sql")
+                                             : trees_differ(earlier, later, "default");
+}
+
+void defaults_release(Migration *migration)
 {
     Carrier *carrier = migration->carrier;
+    for (Change *table = NULL; (table = migration_next(migration, KIND_TABLE, table));) {
+        const json_t *columns = change_is_alteration(table) ? json_object_get(table->before, "columns") : NULL;
+        for (size_t index = 0; index < json_array_size(columns); index++) {
+            const json_t *column = json_array_get(columns, index);
+            if (replaces_default(column, tree_find(table->after, "columns", "number", tree_int(column, "number"))))
+                carrier_try(carrier,
+                            carrier_sql(carrier, "ALTER TABLE ONLY %s ALTER %I DROP DEFAULT",
+                                        carrier_name(carrier, table->before), tree_text_or_empty(column, "name")));
+        }
+    }
+}
+
+static void carry_default(Migration *migration, Subject subject, const char *alter, const json_t *expression)
+{
     const char *sql = tree_text(expression, "sql");
-    if (sql || !keeps_old)
-        migration_forget(migration, subject);
+    migration_forget(migration, subject);
     if (sql)
-        migration_carry(migration, subject, carrier_sql(carrier, "%s SET DEFAULT %s", alter, sql));
-    else if (!keeps_old)
-        carrier_try(carrier, carrier_sql(carrier, "%s DROP DEFAULT", alter));
-    if (expression && !sql)
+        migration_carry(migration, subject, carrier_sql(migration->carrier, "%s SET DEFAULT %s", alter, sql));
+    else if (expression)
         backlog_expect_text(migration->backlog, subject);
 }
 
@@ -281,13 +300,13 @@ static void carry_column_settings(Migration *migration, const Change *table, con
     Carrier *carrier = migration->carrier;
     const json_t *earlier = earlier_column(table, column);
     const json_t *expression = json_object_get(column, "default");
-    const bool is_retyped = earlier && column_is_retyped(earlier, column);
+    const char *alter = alter_column(carrier, table, column, "ONLY", "");
     const bool has_parents = table->from_parent && tree_bool(column, "inherited") && !tree_text(expression, "sql");
-    const bool was_generated = tree_text(earlier, "generated") && !expression;
-    if (!tree_text(column, "generated") && !has_parents && !was_generated &&
-        (trees_differ(earlier, column, "default") || (is_retyped && tree_text(expression, "sql"))))
-        carry_default(migration, column_subject(carrier, table, column, "default"),
-                      alter_column(carrier, table, column, "ONLY", ""), expression, is_retyped && expression);
+    if (!tree_text(column, "generated") && !has_parents &&
+        (trees_differ(earlier, column, "default") || replaces_default(earlier, column)))
+        carry_default(migration, column_subject(carrier, table, column, "default"), alter, expression);
+    else if (has_parents && !expression && !tree_text(column, "identity"))
+        carrier_try(carrier, carrier_sql(carrier, "%s DROP DEFAULT", alter));
 
     const bool is_declared = change_is_creation(table) && !table->from_parent;
     if (!trees_differ(earlier, column, "not_null") || is_declared)
@@ -306,9 +325,11 @@ void defaults_carry(Migration *migration)
         if (!type->after || type->indirect || !change_touches(type, "default"))
             continue;
         const char *label = carrier_sql(carrier, "the default of %s", change_subject(carrier, type).label);
-        carry_default(migration, (Subject){type->oid, "default", label},
-                      carrier_sql(carrier, "ALTER DOMAIN %s", carrier_name(carrier, type->after)),
-                      json_object_get(type->after, "default"), false);
+        const char *alter = carrier_sql(carrier, "ALTER DOMAIN %s", carrier_name(carrier, type->after));
+        if (json_object_get(type->before, "default"))
+            carrier_try(carrier, carrier_sql(carrier, "%s DROP DEFAULT", alter));
+        carry_default(migration, (Subject){type->oid, "default", label}, alter,
+                      json_object_get(type->after, "default"));
     }
     for (Change *table = NULL; (table = migration_next(migration, KIND_TABLE, table));) {
         const json_t *columns = table_is_carried(table) ? json_object_get(table->after, "columns") : NULL;

@@ -14,6 +14,8 @@ bool column_is_retyped(const json_t *before, const json_t *after);
 /* Notes each generated column of a table that had to be made without them. */
 void columns_note_plain(Migration *migration, const Change *table);
 
+/* Drops the defaults that go or change, under the old names, so that what they use can be dropped too. */
+void defaults_release(Migration *migration);
 /* Of tables and composite types, under their old names. */
 void columns_drop(Migration *migration);
 /* Adds and retypes. False, with the refusal, if the target refuses. */

@@ -92,6 +92,7 @@ void drops_release(Migration *migration)
     drop_unneeded(migration, KIND_VIEW);
     drop_unneeded(migration, KIND_FUNCTION);
     tables_detach(migration);
+    defaults_release(migration);
     sequences_disown(migration);
     drop_unneeded(migration, KIND_CONSTRAINT);
     drop_unneeded(migration, KIND_TABLE);

@@ -98,9 +98,9 @@ static bool needs_renaming(Carrier *carrier, const Change *change, const json_t 
 
 static void rename_column(Carrier *carrier, const Change *change, const char *from, const char *to)
 {
-    if (!carrier_try(carrier, carrier_sql(carrier, "ALTER %s %s RENAME %s %I TO %I", change_keyword(change),
-                                          change_target_name(carrier, change),
-                                          change->kind == KIND_TABLE ? "COLUMN" : "ATTRIBUTE", from, to)))
+    const char *format = change->kind == KIND_TABLE ? "ALTER TABLE %s RENAME %I TO %I"
+                                                    : "ALTER TYPE %s RENAME ATTRIBUTE %I TO %I CASCADE";
+    if (!carrier_try(carrier, carrier_sql(carrier, format, change_target_name(carrier, change), from, to)))
         carrier_give_up(carrier, change_subject(carrier, change).label);
 }
 
@@ -135,7 +135,8 @@ static void create_schemas(Migration *migration)
 static void rename_all_columns(Migration *migration, bool to_final_names)
 {
     for (const Change *change = migration->changes; change < migration->changes + migration->count; change++) {
-        if (change_is_alteration(change) && change->target && (change->kind == KIND_TABLE || change->kind == KIND_TYPE))
+        if (change_is_alteration(change) && change->target && !change->is_typed &&
+            (change->kind == KIND_TABLE || change->kind == KIND_TYPE))
             rename_columns(migration, change, to_final_names);
     }
 }

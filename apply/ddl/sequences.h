@@ -3,7 +3,8 @@
 
 #include "apply/ddl/migration.h"
 
-/* Under the old names: frees the sequences that outlive their columns, and ends the identities that are dropped. */
+/* Under the old names: frees the sequences that leave their columns, since a default may still need one, and ends the
+ * identities that are dropped. */
 void sequences_disown(Migration *migration);
 /* After the tables, and before the defaults that name the sequences. */
 void sequences_carry(Migration *migration);

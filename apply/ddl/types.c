@@ -144,10 +144,11 @@ static bool alter_attributes(Migration *migration, const Change *change)
         const json_t *earlier = tree_find(change->before, "columns", "number", tree_int(column, "number"));
         if (earlier && !column_is_retyped(earlier, column))
             continue;
-        const char *sql = carrier_sql(
-            carrier, earlier ? "ALTER TYPE %s ALTER ATTRIBUTE %I TYPE %s" : "ALTER TYPE %s ADD ATTRIBUTE %I %s",
-            carrier_name(carrier, change->after), tree_text_or_empty(column, "name"),
-            column_type(migration, change, column));
+        const char *sql = carrier_sql(carrier,
+                                      earlier ? "ALTER TYPE %s ALTER ATTRIBUTE %I TYPE %s CASCADE"
+                                              : "ALTER TYPE %s ADD ATTRIBUTE %I %s CASCADE",
+                                      carrier_name(carrier, change->after), tree_text_or_empty(column, "name"),
+                                      column_type(migration, change, column));
         if (!carrier_try_create(carrier, sql))
             return false;
     }

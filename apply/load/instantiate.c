@@ -3,6 +3,7 @@
 #include "apply/ddl/notes.h"
 #include "apply/load/copy.h"
 #include "apply/load/journal.h"
+#include "apply/load/pending.h"
 #include "apply/load/pg_dump.h"
 #include "apply/load/selection.h"
 #include "apply/load/start.h"
@@ -27,8 +28,7 @@ struct Attempt {
 static bool read_schema(Load *load, Error *error)
 {
     Path program;
-    const Path scratch =
-        path_format("%s/schema.dump", consumer_folder(load->settings->home, load->settings->name).text);
+    const Path scratch = path_format("%s/locks/instantiate.%s.dump", load->settings->home, load->settings->name);
     return load->settings->history ||
            (pg_dump_find(load->request->pg_dump, PQserverVersion(load->snapshot.connection), &program, error) &&
             pg_dump_schema(program.text, load->settings->source, &load->snapshot,
@@ -127,20 +127,19 @@ static bool copy_into_target(Attempt *attempt, Error *error)
         journal_undo(load);
     if (load->target.failed || !load_survey_target(load, error) || !selection_make(load, error))
         return false;
+    const size_t loaded = load->table_count - selection_count(load, TREATMENT_NONE);
+    if (!load->first && loaded > 0 && !pending_check_names(load, error))
+        return false;
     if (request->dry_run) {
         selection_print(load);
         return true;
     }
-    const size_t discarded = selection_count(load, TREATMENT_RELOAD) + selection_count(load, TREATMENT_REPLACE);
-    if (discarded > 0 && !resumes && !request->confirm(request->context, discarded, error))
-        return false;
 
     attempt->has_changed_target = true;
     if (resumes)
         log_info("carrying on with the load that was interrupted");
     if ((!resumes && !begin_journal(attempt, error)) || !fill_target(load, error))
         return false;
-    const size_t loaded = load->table_count - selection_count(load, TREATMENT_NONE);
     if (loaded == 0 && !load->first)
         log_info("\"%s\" is instantiated already and lacks no table; --reload loads tables again",
                  load->settings->name);
@@ -217,8 +216,11 @@ static bool attempt_held(Attempt *attempt, const Consumer *earlier, AttemptWork 
     Load *load = &attempt->load;
     const ApplySettings *settings = load->settings;
 
-    if ((!load->first && !check_can_gain_tables(load, earlier, error)) ||
-        !start_mark_loading(load, &attempt->start, error))
+    if (!load->first && !check_can_gain_tables(load, earlier, error))
+        return false;
+    if (load->request->dry_run)
+        return work(attempt, error);
+    if (!start_mark_loading(load, &attempt->start, error))
         return false;
     const bool done = start_await_worker(settings, error) &&
                       books_acquire(load->target.connection, settings->id.text, error) && work(attempt, error);

@@ -5,9 +5,6 @@
 #include "common/base/scn.h"
 #include "common/io/folder.h"
 
-/* Asked before rows on the target are discarded. A no is an error. */
-typedef bool LoadConfirm(const void *context, size_t table_count, Error *error);
-
 typedef struct {
     const ApplySettings *settings;
     NameList patterns;   /* --table; none means every table */
@@ -16,8 +13,7 @@ typedef struct {
     bool dry_run;        /* only print what would be done */
     size_t jobs;         /* connections to each server */
     const char *pg_dump; /* NULL to search for one */
-    LoadConfirm *confirm;
-    const void *context;
+    bool recalled;       /* from an interrupted load, whose rules may have changed since */
 } LoadRequest;
 
 /* After a kill or a failure, the same request, or one with no patterns or flags, carries on. */

@@ -86,8 +86,9 @@ static bool mark_named(Load *load, const char *text, bool *named, Error *error)
         named[index] |= matches;
         matched |= matches;
     }
-    return matched || error_set(error, ERROR_CONFIG, "Name it as the source does, and check `include` and `exclude`.",
-                                "--table %s matches no table that the apply's rules include", text);
+    return matched || load->request->recalled ||
+           error_set(error, ERROR_CONFIG, "Name it as the source does, and check `include` and `exclude`.",
+                     "--table %s matches no table that the apply's rules include", text);
 }
 
 bool selection_make(Load *load, Error *error)

@@ -127,6 +127,7 @@ void start_recall_request(const Consumer *consumer, LoadRequest *request)
     const json_t *earlier = json_object_get(consumer->extra, "load");
     if (!consumer->loading || request->patterns.count > 0 || request->reload || request->append)
         return;
+    request->recalled = true;
     request->reload = tree_bool(earlier, "reload");
     request->append = tree_bool(earlier, "append");
     size_t index;

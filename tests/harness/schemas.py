@@ -19,6 +19,15 @@ def assert_same_schema(source: Cluster, target: Cluster) -> None:
                                        "only on the target:", *sorted(found - wanted)[:8]])
 
 
+def assert_sequences_ahead(source: Cluster, target: Cluster) -> None:
+    """The target would hand out no value that the source has."""
+    query = """select schemaname || '.' || sequencename, last_value * sign(increment_by) from pg_sequences
+               where last_value is not null and not cycle and schemaname <> 'placer'"""
+    found = dict(target.rows(query))
+    behind = {name: (used, found.get(name)) for name, used in source.rows(query) if found.get(name, used - 1) < used}
+    assert not behind, behind
+
+
 def not_carried(target: Cluster) -> dict[str, str]:
     """The reason for each object."""
     return dict(target.rows("select object, reason from placer.not_carried"))

@@ -1,5 +1,7 @@
 """DDL that meets something on the target, or comes from a role that must gain nothing by it."""
 
+import pytest
+
 from harness.schemas import not_carried
 
 # It records the rights that it ran with, where only a superuser can.
@@ -152,3 +154,62 @@ def test_the_trigger_can_be_installed_again_and_leaves_nothing(feed):
     assert sorted(not_carried(feed.target)) == ["foreign-data wrapper w", "view public.second"]
     assert feed.target.value("table first") == 1
     assert feed.source.value("select to_regnamespace('placer') is null and not exists (table pg_event_trigger)")
+
+
+def test_a_sequence_made_in_an_open_transaction_is_not_lost_to_another_commit(feed):
+    feed.source.sql("create table other (id int primary key); create sequence old")
+    feed.set_up()
+    slow = feed.source.session()
+    slow.execute("""begin; create table t (id serial); insert into t select from generate_series(1, 5);
+                    select nextval('old'); alter sequence old rename to new; select setval('new', 70)""")
+    feed.source.sql("insert into other values (1)")
+    slow.execute("commit")
+    feed.catch_up()
+    assert feed.target.rows("select nextval('t_id_seq') > 5, nextval('new') > 70") == [(True, True)]
+
+
+def test_a_typed_table_follows_its_type(feed):
+    feed.source.sql("create type pair as (id int, a int, b int); create table t of pair (primary key (id));"
+                    "insert into t values (1, 2, 3)")
+    feed.set_up()
+    feed.source.sql("""alter type pair add attribute c text cascade; alter type pair drop attribute a cascade;
+        alter type pair rename attribute b to d cascade; alter type pair alter attribute d type bigint cascade;
+        update t set c = 'x'""")
+    feed.catch_up()
+    feed.assert_equal()
+
+
+def test_the_target_role_needs_no_superuser(feed):
+    if feed.target.version < 15:
+        pytest.skip("the grant is new in 15")
+    add_role(feed, "owner_elsewhere")
+    feed.target.sql("""create role writer login; grant set on parameter session_replication_role to writer;
+        alter database app owner to writer""")
+    feed.shipper.run("ddl-trigger", "install")
+    feed.source.sql("create table t (id serial primary key); insert into t default values;"
+                    "create view v as table t", user="owner_elsewhere")
+    feed.home.configure(f"[apply main]\ndatabase = app\nsource = {feed.source.conninfo}\n"
+                        f"target = {feed.target.conninfo_for(user='writer')}\n")
+    feed.set_up()
+    feed.source.sql("alter table t add n float8 default random(); create table u (id serial primary key);"
+                    "insert into u default values", user="owner_elsewhere")
+    feed.catch_up()
+    feed.assert_equal()
+    assert {"view public.v", "the owner of table public.t", "the owner of table public.u"} <= set(not_carried(feed.target))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("early", [True, False], ids=["loaded", "streamed"])
+def test_an_extensions_own_rows_arrive_once(feed, early):
+    if not feed.source.value("select 1 from pg_available_extensions where name = 'postgis'"):
+        pytest.skip("PostGIS is not installed")
+    script = """create extension postgis; insert into spatial_ref_sys (srid, auth_name) values (990000, 'ours');
+        create table place (id int primary key, at geometry(point, 4326)); create index on place using gist (at);
+        insert into place values (1, 'SRID=4326;POINT(1 2)')"""
+    feed.shipper.run("ddl-trigger", "install")
+    feed.source.sql(script if early else "")
+    feed.set_up()
+    feed.source.sql("" if early else script)
+    feed.catch_up()
+    feed.assert_equal()
+    assert not_carried(feed.target) == {}

@@ -240,3 +240,53 @@ def test_the_servers_may_differ_in_version_encoding_and_settings(sandbox):
                    alter table shift add "нет" timestamptz default '2025-03-04 01:30+01', add c text default 'да'""")
     feed.catch_up()
     feed.assert_equal()
+
+
+def test_a_load_waits_for_apply_to_pass_a_change_of_names(feed):
+    feed.source.sql("create table t (id int primary key); insert into t values (1)")
+    feed.set_up()
+    feed.home.run("pause", "main")
+    feed.source.sql("alter table t rename to old; create table t (id int primary key); insert into t values (2)")
+    feed.catch_up()
+    assert "changes hands" in instantiate(feed, "--reload", "--table", "public.t", expect=1).stderr
+    assert "changes hands" in instantiate(feed, expect=1).stderr
+    feed.home.run("resume", "main")
+    feed.catch_up()
+    instantiate(feed, "--reload", "--table", "public.t")
+    feed.assert_equal()
+
+
+def test_append_loads_beside_another_sources_rows(feed):
+    feed.source.sql("create table t (id int primary key); insert into t values (1)")
+    feed.target.sql("create table t (id int primary key); insert into t values (2)")
+    feed.shipper.run("build")
+    instantiate(feed, "--append")
+    assert feed.target.rows("table t order by 1") == [(1,), (2,)]
+
+
+def test_history_tables_get_the_first_rows(feed):
+    feed.source.sql(SHOP)
+    feed.configure("mode = history")
+    feed.set_up()
+    feed.source.sql("delete from orders where id = 1")
+    feed.catch_up()
+    assert feed.target.rows("select op, count(*) from orders group by 1 order by 1") == [("delete", 1), ("load", 20)]
+
+
+def test_ddl_that_waits_for_the_snapshot_does_not_hang_the_load(feed):
+    feed.source.sql("create table big (id int primary key); insert into big select generate_series(1, 999);"
+                    "create table small (id int primary key); insert into small values (1)")
+    feed.target.sql("create table big (id int primary key)")
+    feed.shipper.run("build")
+    blocker = feed.target.session()
+    blocker.execute("begin; lock big in share mode")
+    load = feed.home.start("instantiate", "main", "--jobs", "1")
+    waiting = "select count(*) from pg_locks where not granted"
+    wait_for(lambda: feed.target.value(waiting), "the load to reach the first table")
+    migration = feed.sandbox.start(feed.source.bin / "psql", "-d", feed.source.conninfo, "-c",
+                                   "alter table small add n float8 default random()")
+    wait_for(lambda: feed.source.value(waiting), "the DDL to wait")
+    blocker.execute("rollback")
+    assert (load.wait(60), migration.wait(60)) == (0, 0)
+    feed.catch_up()
+    feed.assert_equal()

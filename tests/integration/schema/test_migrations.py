@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from harness import Cluster, Pipeline
-from harness.schemas import assert_same_schema, not_carried
+from harness.schemas import assert_same_schema, assert_sequences_ahead, not_carried
 
 HERE = Path(__file__).parent
 MIGRATIONS = sorted((HERE / "migrations").glob("*.sql"))
@@ -25,6 +25,7 @@ def assert_whole(pipeline):
     pipeline.assert_equal()
     assert not_carried(pipeline.target) == {}
     assert_same_schema(pipeline.source, pipeline.target)
+    assert_sequences_ahead(pipeline.source, pipeline.target)
 
 
 @pytest.mark.parametrize("shape", [str, in_one_transaction], ids=["one by one", "net effect"])

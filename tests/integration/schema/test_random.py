@@ -9,7 +9,7 @@ import pytest
 
 from harness.random_migrations import run_random_migrations
 from harness.random_workload import RandomWorkload
-from harness.schemas import assert_same_schema, not_carried
+from harness.schemas import assert_same_schema, assert_sequences_ahead, not_carried
 
 FIRST, LAST = map(int, os.environ.get("PLACER_SEEDS", "1-1").split("-"))
 SEEDS = range(FIRST, LAST + 1)
@@ -27,6 +27,7 @@ def test_a_target_follows_interleaved_writers(feed, seed, parallelism):
     feed.sandbox.write("history.log", "\n".join(workload.history))
     feed.catch_up()
     feed.assert_equal()
+    assert_sequences_ahead(feed.source, feed.target)
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -39,3 +40,4 @@ def test_the_net_effect_of_any_migration_is_carried(feed, seed):
     feed.assert_equal()
     assert not_carried(feed.target) == {}
     assert_same_schema(feed.source, feed.target)
+    assert_sequences_ahead(feed.source, feed.target)

@@ -31,3 +31,5 @@ alter table bare add id int;
 create table unfilled (flag text default 'yes', day text);
 alter table unfilled alter flag drop default, alter flag type bool using flag = 'yes', alter flag set default true;
 alter table unfilled alter day type date using day::date;
+alter table item add serial_number int generated always as identity;
+insert into item (id, b, number) values (22, 'newer', 0);
