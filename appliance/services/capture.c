@@ -1,6 +1,7 @@
 /* [capture]: mines the home's logs into its queue. */
 #include "appliance/service.h"
 #include "appliance/services/retention.h"
+#include "common/base/log.h"
 #include "common/base/text.h"
 #include "common/rules/settings.h"
 #include "miner/capture/status.h"
@@ -11,6 +12,7 @@
 
 enum {
     SMALLEST_MEMORY_LIMIT = 64 * 1024,
+    LARGEST_RESERVE = 64 * 1024 * 1024,
     RESTART_POINTS_KEPT = 12,
     SHORTEST_RESTART_INTERVAL_MS = 60 * 1000,
     LONGEST_RESTART_INTERVAL_MS = 6 * 60 * 60 * 1000,
@@ -70,11 +72,14 @@ static bool run(const ServiceContext *context, Error *error)
                     .memory_limit = (uint64_t)section_number(section, "memory_limit"),
                     .rules = rules},
         .restart_interval_ms = restart_interval_ms(&retention),
+        .reserve = retention.min_free < LARGEST_RESERVE ? retention.min_free : LARGEST_RESERVE,
         .once = context->once,
     };
+    const bool done = capture_work(&options, error);
     /* `run --once` has no [retention] worker, and a home that is only ever run that way must not fill its disk. */
-    const bool done =
-        capture_work(&options, error) && (!context->once || keeper_tidy(context->home, &retention, error));
+    Error failure;
+    if (context->once && !keeper_tidy(context->home, &retention, &failure))
+        log_warning("could not purge the home: %s", failure.message);
     free(retention.consumers);
     rule_set_free(rules);
     return done;

@@ -2,7 +2,10 @@
 
 #include "common/base/log.h"
 #include "common/base/signals.h"
+#include "common/base/text.h"
+#include "common/io/folder.h"
 #include "miner/capture/builds.h"
+#include "miner/capture/control.h"
 #include "miner/capture/reporter.h"
 #include "miner/capture/rewind.h"
 #include "miner/capture/turn.h"
@@ -58,14 +61,29 @@ static bool should_let_go(const Worker *worker, const Capture *capture)
            restart_point_is_due(worker, capture_point(capture)->scn);
 }
 
+/* On a disk that is quite full, consumers could not record their positions, so no queue file would ever be purged. */
+static bool take_step(Worker *worker, Capture *capture, Error *error)
+{
+    uint64_t free_space;
+    if (!folder_free_space(worker->home, &free_space, error))
+        return false;
+    if (free_space < worker->options->reserve) {
+        worker->step.kind = STEP_WAITING;
+        error_set(&worker->step.problem, ERROR_TRANSIENT, "`placer retention show` says what holds the space.",
+                  "capture waits until the home's disk has %s free", size_text(worker->options->reserve).text);
+        return true;
+    }
+    const bool done = capture_step(capture, SCN_MAX, &worker->step, error);
+    worker->fault = done ? 0 : capture_fault(capture);
+    return done;
+}
+
 static bool mine_until_interrupted(Worker *worker, Capture *capture, Error *error)
 {
     for (int64_t checkpoint_ms = clock_ms();;) {
         const bool starting = !capture_miner(capture);
-        if (!capture_step(capture, SCN_MAX, &worker->step, error)) {
-            worker->fault = capture_fault(capture);
+        if (!take_step(worker, capture, error))
             return false;
-        }
         if (starting && capture_miner(capture))
             worker->restart_point = (RestartPoint){0};
         const bool ending = should_let_go(worker, capture);
@@ -154,8 +172,10 @@ static bool use_turn(Worker *worker, Error *error)
     capture_close(capture);
     if (mined)
         return conclude(worker, position, error);
+    /* What filled the disk is cut back now, and not only at the next start. */
     Error second;
-    if (worker->fault != 0 && !mine_up_to_fault(worker, &second))
+    if ((worker->fault != 0 && !mine_up_to_fault(worker, &second)) ||
+        (error->system_code == ENOSPC && !control_settle(worker->home, &second)))
         log_warning("%s", second.message);
     return false;
 }

@@ -6,6 +6,7 @@
 typedef struct {
     CaptureOptions capture;
     int64_t restart_interval_ms; /* between restart points */
+    uint64_t reserve;            /* mining waits while the disk has less than this free */
     bool once;
 } WorkerOptions;
 

@@ -14,12 +14,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-typedef struct {
-    const char *home;
-    const RetentionSettings *settings;
-    bool queue_is_held; /* its files go in order or not at all */
-} Removal;
-
 static bool remove_build(const char *home, const Item *item, Error *error)
 {
     StoredBuild build = {0};
@@ -27,23 +21,16 @@ static bool remove_build(const char *home, const Item *item, Error *error)
     return build_store_remove(home, &build, error);
 }
 
-static bool remove_item(Removal *removal, const Item *item, bool *removed, Error *error)
+static bool remove_item(const char *home, const RetentionSettings *settings, const Item *item, bool *removed,
+                        Error *error)
 {
-    *removed = true;
     switch (item->kind) {
-    case ITEM_LOG:
-        return file_remove(item->path, error);
     case ITEM_BUILD:
-        return remove_build(removal->home, item, error);
+        return remove_build(home, item, error);
     case ITEM_RESTART_POINT:
-        return restart_point_remove(removal->home, item->start, error);
+        return restart_point_remove(home, item->start, error);
     case ITEM_QUEUE_FILE:
-        *removed = false;
-        if (!removal->queue_is_held &&
-            !queue_remove_oldest(removal->home, removal->settings, item->start, item->end, removed, error))
-            return false;
-        removal->queue_is_held = !*removed;
-        return true;
+        return queue_remove_oldest(home, settings, item->start, item->end, removed, error);
     default:
         return folder_remove(item->path, error);
     }
@@ -71,20 +58,23 @@ static void sort_by_age(Ledger *ledger)
         qsort(ledger->items, ledger->count, sizeof *ledger->items, compare_by_age);
 }
 
-static bool remove_items(Removal *removal, const Ledger *ledger, const PurgeRequest *request, Purged *purged,
-                         Error *error)
+/* A failure ends only its own kind. Removing a queue file needs a little space, which the logs can then make. */
+static bool remove_items(const char *home, const RetentionSettings *settings, const Ledger *ledger,
+                         const PurgeRequest *request, Purged *purged, Error *error)
 {
+    bool ended[ITEM_KIND_COUNT] = {0}, done = true;
     for (size_t at = 0; at < ledger->count && !stop_requested(); at++) {
         const Item *item = &ledger->items[at];
-        if (item->holder || (item->time >= request->before && purged->bytes >= request->bytes_wanted))
+        if (item->holder || ended[item->kind] || (item->time >= request->before && purged->bytes >= request->bytes_wanted))
             continue;
         bool removed = true;
-        if (!request->dry_run && !remove_item(removal, item, &removed, error))
-            return false;
+        if (!request->dry_run && !remove_item(home, settings, item, &removed, error))
+            done = removed = false;
+        ended[item->kind] = !removed;
         purged->counts[item->kind] += removed;
         purged->bytes += removed ? item->size : 0;
     }
-    return true;
+    return done;
 }
 
 bool purge_home(const char *home, const RetentionSettings *settings, const PurgeRequest *request, Purged *purged,
@@ -97,7 +87,7 @@ bool purge_home(const char *home, const RetentionSettings *settings, const Purge
                 ledger_take(home, settings, request->first_scn, &ledger, error);
     if (done) {
         sort_by_age(&ledger);
-        done = remove_items(&(Removal){.home = home, .settings = settings}, &ledger, request, purged, error);
+        done = remove_items(home, settings, &ledger, request, purged, error);
     }
     ledger_free(&ledger);
     file_close(&lock);

@@ -6,7 +6,9 @@
  *   cut    the process is killed there, and so is every other at its next operation
  *
  * With FAULT_IMAGE it also records what a disk would hold after a power cut: in that folder, a file named by each
- * inode has its contents, or a folder's "INODE NAME" lines, as they were at its last sync. */
+ * inode has its contents, or a folder's "INODE NAME" lines, as they were at its last sync.
+ *
+ * Apart from all that, every disk seems to have no space left while the file FAULT_NO_SPACE exists. */
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -21,6 +23,7 @@
 #include <sys/mman.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -232,4 +235,15 @@ int rmdir(const char *path)
     if (image && is_watched(path) && lstat(path, &status) == 0) /* a folder cannot be linked, so it is moved away */
         return (int)syscall(SYS_renameat2, AT_FDCWD, path, AT_FDCWD, image_of(status.st_ino, ".pin").text, 0);
     return (int)syscall(SYS_unlinkat, AT_FDCWD, path, AT_REMOVEDIR);
+}
+
+int statvfs(const char *path, struct statvfs *status)
+{
+    const char *marker = getenv("FAULT_NO_SPACE");
+    const int descriptor = raw_open(path, O_RDONLY, 0);
+    const int result = descriptor < 0 ? -1 : fstatvfs(descriptor, status);
+    close(descriptor);
+    if (marker && access(marker, F_OK) == 0)
+        status->f_bavail = 0;
+    return result;
 }

@@ -15,8 +15,9 @@ class Snapshot:
     """A home's files, to be put back before each trial."""
 
     def __init__(self, home: Home, name: str) -> None:
-        self.home, self.path = home, home.sandbox.root / name
-        home.sandbox.run("cp", "-a", home.path, self.path)
+        self.home, self.path = home, home.sandbox.folder(name)
+        # A receiver may still be clearing its workspace away.
+        home.sandbox.run("cp", "-a", *(part for part in home.path.iterdir() if part.name != "incoming"), self.path)
 
     def restore(self) -> None:
         shutil.rmtree(self.home.path, ignore_errors=True)

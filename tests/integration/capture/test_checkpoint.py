@@ -48,7 +48,8 @@ def test_a_missing_log_is_named_and_mended_by_the_right_file(captured):
     captured.shipper.run("run", "--once", expect=None)
     assert f'log "{missing}" is missing' in home.run("run", "--once", expect=1).stderr
     assert captured.ids() == [1]
-    assert home.status()["capture"]["missing_logs"] == [{"first": missing, "last": missing, "segments": 1, "state": "missing"}]
+    assert home.status()["capture"]["missing_logs"] == [
+        {"first": missing, "last": missing, "segments": 1, "state": "missing"}]
     home.run("retention", "check", last, "--policy", "shipped", expect=1)
 
     running = home.start("run")

@@ -28,7 +28,7 @@ def test_capture_waits_for_the_history_and_follows_two_promotions(sandbox, sourc
     wait_for_replay(second, third)
     second.stop("immediate")
     promote(third)
-    third.sql("insert into item values (4); commit prepared 'across'")
+    captured.insert(4, source=third)
     captured.follow(third)
     captured.ship()
 
@@ -39,6 +39,10 @@ def test_capture_waits_for_the_history_and_follows_two_promotions(sandbox, sourc
     for history in sandbox.root.glob("*.history"):
         history.rename(logs / history.name)
     captured.home.run("run", "--once")
+    captured.home.run("retention", "purge")
+    assert captured.files("logs", "0" * 7 + "[12]0*") == []
+    third.sql("commit prepared 'across'")
+    captured.catch_up()
     assert captured.ids() == [1, 2, 3, 4, 9]
     assert [change["timeline"] for change in captured.changes()] == [1, 1, 2, 3, 3]
     assert captured.home.status()["timeline"] == 3

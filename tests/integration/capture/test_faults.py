@@ -89,6 +89,19 @@ def test_a_restore_that_was_cut_short_is_no_home_and_can_be_run_again(story, kin
         assert story.settled_changes() == story.after["later run"], f"{kind} at operation {number}"
 
 
+def test_capture_leaves_a_low_disk_alone_and_goes_on_by_itself(story):
+    home = story.home
+    story.before["later run"][0].restore()
+    marker = home.sandbox.write("no_space", "")
+    running = home.start("run", env={"LD_PRELOAD": str(home.sandbox.program("libfaults.so")),
+                                     "FAULT_NO_SPACE": str(marker)})
+    running.wait_for_log("capture waits until the home's disk has 64 MB free")
+    assert home.run("poll", "reader").stdout == story.after["first run"]
+    marker.unlink()
+    wait_for(lambda: home.run("poll", "reader").stdout == story.after["later run"], "the rest")
+    assert running.stop() == 0
+
+
 def test_a_lost_dictionary_does_not_empty_the_queue(story):
     story.before["later run"][0].restore()
     shutil.rmtree(story.home.path / "dictionary")
