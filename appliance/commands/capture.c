@@ -1,8 +1,8 @@
 /* capture pause, resume, skip and drop. */
 #include "appliance/context.h"
 #include "common/base/text.h"
-#include "miner/capture/control.h"
-#include "miner/capture/turn.h"
+#include "miner/capture/control/control.h"
+#include "miner/capture/control/turn.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 #include "appliance/context.h"
 #include "common/base/log.h"
-#include "miner/capture/replace.h"
-#include "miner/capture/turn.h"
+#include "miner/capture/control/turn.h"
+#include "miner/capture/upgrade/replace.h"
 
 #include <inttypes.h>
 #include <stdio.h>

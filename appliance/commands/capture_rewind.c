@@ -4,9 +4,9 @@
 #include "common/home/consumer.h"
 #include "common/home/report.h"
 #include "common/queue/reader.h"
-#include "miner/capture/control.h"
-#include "miner/capture/rewind.h"
-#include "miner/capture/turn.h"
+#include "miner/capture/control/control.h"
+#include "miner/capture/control/turn.h"
+#include "miner/capture/failover/rewind.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -2,7 +2,7 @@
 #include "appliance/services/retention.h"
 #include "apply/subscriber/range.h"
 #include "common/queue/search.h"
-#include "miner/capture/control.h"
+#include "miner/capture/control/control.h"
 #include "miner/retention/positions.h"
 #include "miner/retention/purge.h"
 #include "miner/retention/queue_holds.h"

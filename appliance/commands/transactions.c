@@ -2,7 +2,7 @@
 #include "common/base/text.h"
 #include "common/cli/grid.h"
 #include "common/json/print.h"
-#include "miner/capture/point.h"
+#include "miner/capture/saved/point.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -4,7 +4,7 @@
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "common/rules/settings.h"
-#include "miner/capture/status.h"
+#include "miner/capture/control/status.h"
 #include "miner/capture/worker.h"
 #include "miner/retention/keeper.h"
 

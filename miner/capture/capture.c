@@ -2,7 +2,7 @@
 
 #include "common/base/signals.h"
 #include "common/io/folder.h"
-#include "miner/capture/restart_point.h"
+#include "miner/capture/saved/restart_point.h"
 
 #include <stdlib.h>
 

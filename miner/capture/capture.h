@@ -5,7 +5,7 @@
 #pragma once
 
 #include "common/rules/rule_set.h"
-#include "miner/capture/point.h"
+#include "miner/capture/saved/point.h"
 #include "miner/engine/miner.h"
 
 typedef struct Capture Capture;

@@ -3,10 +3,10 @@
 
 #include "common/io/modified.h"
 #include "common/queue/writer.h"
-#include "miner/capture/builds.h"
 #include "miner/capture/capture.h"
-#include "miner/capture/home_log.h"
-#include "miner/capture/survey.h"
+#include "miner/capture/input/builds.h"
+#include "miner/capture/input/home_log.h"
+#include "miner/capture/input/survey.h"
 
 struct Capture {
     CaptureOptions options;

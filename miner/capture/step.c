@@ -1,8 +1,8 @@
 #include "miner/capture/state.h"
 
 #include "common/base/log.h"
-#include "miner/capture/fork.h"
-#include "miner/capture/restart_point.h"
+#include "miner/capture/failover/fork.h"
+#include "miner/capture/saved/restart_point.h"
 
 #include <errno.h>
 

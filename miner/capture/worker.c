@@ -4,11 +4,11 @@
 #include "common/base/signals.h"
 #include "common/base/text.h"
 #include "common/io/folder.h"
-#include "miner/capture/builds.h"
-#include "miner/capture/control.h"
+#include "miner/capture/control/control.h"
+#include "miner/capture/control/turn.h"
+#include "miner/capture/failover/rewind.h"
+#include "miner/capture/input/builds.h"
 #include "miner/capture/reporter.h"
-#include "miner/capture/rewind.h"
-#include "miner/capture/turn.h"
 #include "miner/receive/log_store.h"
 
 #include <errno.h>

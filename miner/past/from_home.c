@@ -2,9 +2,9 @@
  * builds where capture did. */
 #include "miner/past/past.h"
 
-#include "miner/capture/builds.h"
-#include "miner/capture/home_log.h"
-#include "miner/capture/restart_point.h"
+#include "miner/capture/input/builds.h"
+#include "miner/capture/input/home_log.h"
+#include "miner/capture/saved/restart_point.h"
 #include "miner/past/range.h"
 #include "miner/receive/log_store.h"
 

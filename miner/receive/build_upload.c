@@ -2,7 +2,7 @@
 
 #include "common/base/text.h"
 #include "common/io/folder.h"
-#include "miner/capture/builds.h"
+#include "miner/capture/input/builds.h"
 #include "miner/receive/admission.h"
 #include "miner/receive/build_store.h"
 #include "miner/receive/log_store.h"

@@ -4,9 +4,9 @@
 #include "common/base/text.h"
 #include "common/home/home.h"
 #include "common/io/copy.h"
-#include "miner/capture/outlook.h"
-#include "miner/capture/restart_point.h"
-#include "miner/capture/turn.h"
+#include "miner/capture/control/outlook.h"
+#include "miner/capture/control/turn.h"
+#include "miner/capture/saved/restart_point.h"
 
 #include <stdlib.h>
 

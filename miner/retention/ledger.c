@@ -2,8 +2,8 @@
 
 #include "common/io/folder.h"
 #include "common/io/modified.h"
-#include "miner/capture/outlook.h"
-#include "miner/capture/restart_point.h"
+#include "miner/capture/control/outlook.h"
+#include "miner/capture/saved/restart_point.h"
 #include "miner/receive/relay_point.h"
 #include "miner/retention/positions.h"
 #include "miner/retention/queue_holds.h"

@@ -2,9 +2,9 @@
 
 #include "common/home/consumer.h"
 #include "common/home/source.h"
-#include "miner/capture/fork.h"
-#include "miner/capture/outlook.h"
-#include "miner/capture/restart_point.h"
+#include "miner/capture/control/outlook.h"
+#include "miner/capture/failover/fork.h"
+#include "miner/capture/saved/restart_point.h"
 #include "miner/retention/backup_record.h"
 
 #include <stdio.h>

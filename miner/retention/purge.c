@@ -4,8 +4,8 @@
 #include "common/base/text.h"
 #include "common/home/home.h"
 #include "common/io/folder.h"
-#include "miner/capture/restart_point.h"
-#include "miner/capture/turn.h"
+#include "miner/capture/control/turn.h"
+#include "miner/capture/saved/restart_point.h"
 #include "miner/receive/build_store.h"
 #include "miner/retention/backup.h"
 #include "miner/retention/queue_holds.h"
@@ -65,7 +65,8 @@ static bool remove_items(const char *home, const RetentionSettings *settings, co
     bool ended[ITEM_KIND_COUNT] = {0}, done = true;
     for (size_t at = 0; at < ledger->count && !stop_requested(); at++) {
         const Item *item = &ledger->items[at];
-        if (item->holder || ended[item->kind] || (item->time >= request->before && purged->bytes >= request->bytes_wanted))
+        if (item->holder || ended[item->kind] ||
+            (item->time >= request->before && purged->bytes >= request->bytes_wanted))
             continue;
         bool removed = true;
         if (!request->dry_run && !remove_item(home, settings, item, &removed, error))

@@ -7,7 +7,7 @@
 #include "common/home/source.h"
 #include "common/queue/block.h"
 #include "common/queue/decoder.h"
-#include "miner/capture/point.h"
+#include "miner/capture/saved/point.h"
 
 #include <stdio.h>
 #include <stdlib.h>

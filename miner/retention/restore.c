@@ -4,7 +4,7 @@
 #include "common/base/text.h"
 #include "common/home/home.h"
 #include "common/io/copy.h"
-#include "miner/capture/point.h"
+#include "miner/capture/saved/point.h"
 
 static const char IDENTITY[] = "home.json";
 

@@ -1,7 +1,7 @@
 /* What capture makes of the names in a home's logs folder: gaps, and where timelines fork. */
 #include "common/io/folder.h"
-#include "miner/capture/fork.h"
-#include "miner/capture/survey.h"
+#include "miner/capture/failover/fork.h"
+#include "miner/capture/input/survey.h"
 #include "tests/unit/check.h"
 
 #include <stdlib.h>

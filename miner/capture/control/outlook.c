@@ -1,4 +1,4 @@
-#include "miner/capture/outlook.h"
+#include "miner/capture/control/outlook.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,12 +1,12 @@
-#include "miner/capture/control.h"
+#include "miner/capture/control/control.h"
 
 #include "common/base/text.h"
 #include "common/home/source.h"
 #include "common/io/folder.h"
-#include "miner/capture/outlook.h"
-#include "miner/capture/restart_point.h"
+#include "miner/capture/control/outlook.h"
+#include "miner/capture/control/turn.h"
+#include "miner/capture/saved/restart_point.h"
 #include "miner/capture/state.h"
-#include "miner/capture/turn.h"
 
 #include <inttypes.h>
 

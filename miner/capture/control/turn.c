@@ -1,10 +1,10 @@
-#include "miner/capture/turn.h"
+#include "miner/capture/control/turn.h"
 
 #include "common/base/log.h"
 #include "common/base/signals.h"
 #include "common/io/folder.h"
-#include "miner/capture/replace.h"
-#include "miner/capture/rewind.h"
+#include "miner/capture/failover/rewind.h"
+#include "miner/capture/upgrade/replace.h"
 
 #include <errno.h>
 

@@ -1,10 +1,10 @@
-#include "miner/capture/status.h"
+#include "miner/capture/control/status.h"
 
 #include "common/base/text.h"
 #include "common/home/source.h"
-#include "miner/capture/outlook.h"
-#include "miner/capture/restart_point.h"
-#include "miner/capture/turn.h"
+#include "miner/capture/control/outlook.h"
+#include "miner/capture/control/turn.h"
+#include "miner/capture/saved/restart_point.h"
 #include "miner/retention/backup_record.h"
 
 enum {

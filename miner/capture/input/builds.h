@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/wal/history.h"
-#include "miner/capture/point.h"
+#include "miner/capture/saved/point.h"
 #include "miner/engine/miner.h"
 #include "miner/receive/build_store.h"
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "common/build/manifest.h"
-#include "miner/capture/point.h"
+#include "miner/capture/saved/point.h"
 
 /* pg_upgrade copies pg_xact, and stamps the new catalogs with the old cluster's next xid. So the build shows whether
  * any transaction committed that capture did not see commit. */

@@ -1,4 +1,4 @@
-#include "miner/capture/restart_point.h"
+#include "miner/capture/saved/restart_point.h"
 
 #include "common/base/log.h"
 #include "common/io/copy.h"

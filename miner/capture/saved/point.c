@@ -1,4 +1,4 @@
-#include "miner/capture/point.h"
+#include "miner/capture/saved/point.h"
 
 #include "common/json/document.h"
 

@@ -6,8 +6,8 @@
  * into place, so a crash leaves either state whole. Hold the turn for all of this, with the dictionary closed. */
 #pragma once
 
-#include "miner/capture/fork.h"
-#include "miner/capture/restart_point.h"
+#include "miner/capture/failover/fork.h"
+#include "miner/capture/saved/restart_point.h"
 
 typedef struct {
     Fork fork;

@@ -1,4 +1,4 @@
-#include "miner/capture/home_log.h"
+#include "miner/capture/input/home_log.h"
 
 #include "miner/receive/log_store.h"
 

@@ -1,8 +1,8 @@
 /* Where capture stands, as any process but its own can tell from the home's durable state. */
 #pragma once
 
-#include "miner/capture/builds.h"
-#include "miner/capture/survey.h"
+#include "miner/capture/input/builds.h"
+#include "miner/capture/input/survey.h"
 
 typedef struct {
     CommitPoint point;

@@ -2,7 +2,7 @@
  * `capture rewind` and `mine` do. Each is a state folder (point.h) that gets its name only when it is whole. */
 #pragma once
 
-#include "miner/capture/point.h"
+#include "miner/capture/saved/point.h"
 
 typedef struct {
     Scn scn;

@@ -1,9 +1,9 @@
-#include "miner/capture/rewind.h"
+#include "miner/capture/failover/rewind.h"
 
 #include "common/base/log.h"
 #include "common/home/home.h"
 #include "common/io/copy.h"
-#include "miner/capture/turn.h"
+#include "miner/capture/control/turn.h"
 #include "miner/retention/backup_record.h"
 
 #include <stdlib.h>

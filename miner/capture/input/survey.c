@@ -1,4 +1,4 @@
-#include "miner/capture/survey.h"
+#include "miner/capture/input/survey.h"
 
 #include "common/base/text.h"
 #include "common/io/folder.h"

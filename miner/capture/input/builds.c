@@ -1,4 +1,4 @@
-#include "miner/capture/builds.h"
+#include "miner/capture/input/builds.h"
 
 #include "common/home/source.h"
 

@@ -1,6 +1,6 @@
-#include "miner/capture/upgrade_gap.h"
+#include "miner/capture/upgrade/upgrade_gap.h"
 
-#include "miner/capture/home_log.h"
+#include "miner/capture/input/home_log.h"
 #include "miner/receive/log_store.h"
 #include "miner/wal/heap.h"
 #include "miner/wal/reader.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/wal/history.h"
-#include "miner/capture/point.h"
+#include "miner/capture/saved/point.h"
 
 typedef struct {
     Scn scn;               /* the two histories agree before this; 0 if there is no newer timeline */

@@ -1,4 +1,4 @@
-#include "miner/capture/replace.h"
+#include "miner/capture/upgrade/replace.h"
 
 #include "common/base/text.h"
 #include "common/home/home.h"
@@ -6,9 +6,9 @@
 #include "common/io/copy.h"
 #include "common/io/modified.h"
 #include "common/json/document.h"
-#include "miner/capture/restart_point.h"
-#include "miner/capture/turn.h"
-#include "miner/capture/upgrade_gap.h"
+#include "miner/capture/control/turn.h"
+#include "miner/capture/saved/restart_point.h"
+#include "miner/capture/upgrade/upgrade_gap.h"
 #include "miner/receive/log_store.h"
 #include "miner/retention/backup_record.h"
 

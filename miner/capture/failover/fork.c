@@ -1,4 +1,4 @@
-#include "miner/capture/fork.h"
+#include "miner/capture/failover/fork.h"
 
 #include "common/home/source.h"
 #include "miner/receive/log_store.h"
