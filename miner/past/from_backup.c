@@ -1,5 +1,6 @@
 #include "miner/past/past.h"
 
+#include "common/base/log.h"
 #include "common/wal/restore.h"
 #include "dict/dictionary.h"
 #include "miner/past/archive_log.h"
@@ -67,8 +68,11 @@ static bool begin(BackupRun *run, Error *error)
 }
 
 /* Where the log stops is its end only if nothing comes after. */
-static bool check_no_gap(const BackupRun *run, Scn wanted, const char *missing, Error *error)
+static bool check_no_gap(BackupRun *run, Scn wanted, const char *missing, Error *error)
 {
+    /* A tool that is set up wrongly answers as one that has no more logs does. */
+    if (run->shelf.refusal.kind != 0)
+        log_info("the log ends here: %s", run->shelf.refusal.message);
     SegmentName later;
     if (!shelf_later_segment(&run->shelf, &run->history, wanted, run->backup.identity.segment_size, &later, error))
         return false;
@@ -76,7 +80,7 @@ static bool check_no_gap(const BackupRun *run, Scn wanted, const char *missing, 
         return true;
     const uint32_t timeline = log_name_timeline(later.text);
     const bool lacks_history = timeline > history_timeline(&run->history);
-    return error_set(error, ERROR_FAILED, "Put the file in the folder, or end the range before it with --to.",
+    return error_set(error, ERROR_FAILED, "Put the file in the archive, or end the range before it with --to.",
                      "cannot mine past %s: %s is missing or unfinished, although %s follows",
                      scn_text(miner_progress(run->range.miner).next).text,
                      lacks_history ? history_name(timeline).text : missing, later.text);

@@ -140,5 +140,8 @@ bool range_conclude(const Range *range, const char *missing, Error *error)
     if ((query->to.scn || query->to.time) && !range->is_over)
         log_warning("the log ends at %s (%s), before --to: the next would be %s", scn_text(progress.next).text,
                     timestamp_text(progress.last_time).text, missing);
+    else if (progress.transactions == 0 && !range->is_over)
+        log_info("the log ends at %s (%s): the next would be %s", scn_text(progress.next).text,
+                 timestamp_text(progress.last_time).text, missing);
     return true;
 }

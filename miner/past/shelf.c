@@ -9,6 +9,10 @@
 #include <errno.h>
 #include <stdlib.h>
 
+enum {
+    LONGEST_GAP_SOUGHT = 3 /* in segments, behind a restore_command */
+};
+
 /* A server's own folder also holds the segment that it is writing, and recycled ones under future names. */
 static bool is_unfinished(const char *folder, const char *name)
 {
@@ -53,10 +57,10 @@ static bool restore(Shelf *shelf, const char *name, ShelvedFile *file, Error *er
     Error failure;
     *file = (ShelvedFile){.path = path_format("%s/restored", shelf->scratch.text)};
     file->exists = restore_command_run(shelf->restore_command, name, file->path.text, NULL, NULL, &failure);
-    if (file->exists || failure.system_code == ENOENT)
+    if (file->exists)
         return true;
-    *error = failure;
-    return false;
+    *(failure.system_code == ENOENT ? &shelf->refusal : error) = failure;
+    return failure.system_code == ENOENT;
 }
 
 bool shelf_find(Shelf *shelf, const char *name, ShelvedFile *file, Error *error)
@@ -114,7 +118,22 @@ static bool lacks_history(const Shelf *shelf, uint32_t timeline)
     return !archive_find(shelf->folder, history_name(timeline).text, &path);
 }
 
-bool shelf_later_segment(const Shelf *shelf, const History *history, Scn scn, uint32_t segment_size, SegmentName *name,
+static bool restore_later_segment(Shelf *shelf, const History *history, Scn scn, uint32_t segment_size,
+                                  SegmentName *name, Error *error)
+{
+    for (size_t tried = 0; tried < LONGEST_GAP_SOUGHT && !name->text[0]; tried++) {
+        scn += segment_size;
+        const SegmentName later = segment_name(history_file_timeline(history, scn, segment_size), scn, segment_size);
+        ShelvedFile file;
+        if (!restore(shelf, later.text, &file, error))
+            return false;
+        if (file.exists)
+            *name = later;
+    }
+    return true;
+}
+
+bool shelf_later_segment(Shelf *shelf, const History *history, Scn scn, uint32_t segment_size, SegmentName *name,
                          Error *error)
 {
     NameList files = {0};
@@ -135,7 +154,7 @@ bool shelf_later_segment(const Shelf *shelf, const History *history, Scn scn, ui
             *name = found;
     }
     name_list_free(&files);
-    return true;
+    return !shelf->restore_command || restore_later_segment(shelf, history, scn, segment_size, name, error);
 }
 
 void shelf_close(Shelf *shelf)

@@ -9,7 +9,8 @@ typedef struct {
     const char *folder;          /* may be NULL */
     const char *restore_command; /* may be NULL */
     Path backup_logs;
-    Path scratch; /* the folder into which the command restores; made when it is first needed */
+    Path scratch;  /* the folder into which the command restores; made when it is first needed */
+    Error refusal; /* why the command last gave no file */
 } Shelf;
 
 typedef struct {
@@ -21,7 +22,8 @@ typedef struct {
 MUST_CHECK bool shelf_find(Shelf *shelf, const char *name, ShelvedFile *file, Error *error);
 /* The newest history that holds this timeline up to that SCN. */
 MUST_CHECK bool shelf_history(Shelf *shelf, uint32_t timeline, Scn through, History *history, Error *error);
-/* The name of a segment of that history that the folder has after this SCN's; empty if there is none. */
-MUST_CHECK bool shelf_later_segment(const Shelf *shelf, const History *history, Scn scn, uint32_t segment_size,
+/* The name of a segment of that history that comes after this SCN's; empty if there is none. A command cannot list its
+ * files, so it is asked for the next few. */
+MUST_CHECK bool shelf_later_segment(Shelf *shelf, const History *history, Scn scn, uint32_t segment_size,
                                     SegmentName *name, Error *error);
 void shelf_close(Shelf *shelf);

@@ -127,7 +127,7 @@ SpoolReader spool_reader_copy(const SpoolReader *reader)
 
 void spool_reader_close(SpoolReader *reader)
 {
-    if (reader->spilled_read == 0 && !reader->file.path && !reader->frame.data)
+    if (spool_spilled(reader->spool) == 0)
         return;
     file_close(&reader->file);
     buffer_free(&reader->frame);

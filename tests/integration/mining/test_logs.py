@@ -72,6 +72,9 @@ def test_a_restore_command(backup):
         return backup.sandbox.run(*backup.command()[:4], "--restore-command", command, **how)
 
     assert inserted(parse_lines(mine(f"gzip < {backup.source.archive}/%f > %p").stdout)) == ALL
+    lost = backup.source.segments()[-2]
+    assert lost in mine(f"test %f != {lost} && cp {backup.source.archive}/%f %p", expect=1).stderr.split("error")[1]
+    assert "no such stanza" in mine("echo no such stanza %f %p; false", expect=1).stderr
     assert "no-such-tool" in mine("no-such-tool %f %p", expect=1).stderr
     assert "%p" in mine("cat %f", expect=2).stderr
 
