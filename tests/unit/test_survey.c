@@ -10,26 +10,26 @@ enum {
     SIZE = 16 * 1024 * 1024
 };
 
-static Error error;
-
 static int set_up(void **state)
 {
     char *home = string_copy("/tmp/placer-survey-XXXXXX");
     *state = home;
-    return mkdtemp(home) && folder_create(log_store_folder(home).text, &error) ? 0 : -1;
+    assert_non_null(mkdtemp(home));
+    assert_succeeds(folder_create(log_store_folder(home).text, &error));
+    return 0;
 }
 
 static int tear_down(void **state)
 {
-    const bool removed = folder_remove(*state, &error);
+    assert_succeeds(folder_remove(*state, &error));
     free(*state);
-    return removed ? 0 : -1;
+    return 0;
 }
 
 static void put(const char *home, const char *name, const char *contents)
 {
     const Path path = path_format("%s/%s", log_store_folder(home).text, name);
-    assert_true(file_replace(path.text, contents, strlen(contents), false, &error));
+    assert_succeeds(file_replace(path.text, contents, strlen(contents), false, &error));
 }
 
 static void put_log(const char *home, uint32_t timeline, Scn number, const char *suffix)
@@ -41,8 +41,8 @@ static Survey survey_from(const char *home, uint32_t timeline, Scn number)
 {
     History history;
     Survey survey;
-    assert_true(history_load(log_store_folder(home).text, timeline, &history, &error));
-    assert_true(survey_take(home, &history, SIZE, number * SIZE + 40, &survey, &error));
+    assert_succeeds(history_load(log_store_folder(home).text, timeline, &history, &error));
+    assert_succeeds(survey_take(home, &history, SIZE, number * SIZE + 40, &survey, &error));
     history_free(&history);
     return survey;
 }
@@ -99,7 +99,7 @@ static void only_the_new_timeline_has_the_log_with_the_fork(void **state)
 static void expect_fork(const char *home, uint32_t followed, Scn scn, uint32_t old_timeline)
 {
     Fork fork;
-    assert_true(fork_find(home, followed, &fork, &error));
+    assert_succeeds(fork_find(home, followed, &fork, &error));
     assert_int_equal(fork.scn, scn);
     assert_int_equal(fork.old_timeline, old_timeline);
 }
