@@ -113,10 +113,14 @@ static void write_operator(Writer *writer, const Node *node)
         operand = operand->next;
     }
     add_operator(writer, node);
-    if (node_is(node, "SCALARARRAYOPEXPR"))
-        add_between(writer, node_bool(node, "useOr") ? " ANY (" : " ALL (", operand, "))");
-    else
+    if (!node_is(node, "SCALARARRAYOPEXPR")) {
         add_between(writer, " ", operand, ")");
+        return;
+    }
+    /* Written out, the cast of an IN list would be read as a cast of each item. */
+    if (node_oid(node, "opno") < FIRST_USER_OID && node_is(operand, "ARRAYCOERCEEXPR"))
+        operand = without_implicit_casts(operand);
+    add_between(writer, node_bool(node, "useOr") ? " ANY (" : " ALL (", operand, "))");
 }
 
 /* These forms have no place for an operator's schema, so with an empty search_path they find only the system's. */

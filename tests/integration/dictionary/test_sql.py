@@ -27,7 +27,8 @@ DEFAULTS = {
 }
 CONSTRAINTS = [
     "check (i > 0 and (n <= 10.5 or not ok))", "check (i between -1 and 2 ^ 3) no inherit", "check (b <> -5) not valid",
-    "check (v in ('a', 'b'))", "check (i <> all (a))", r"check (s ~ '^\d+$' and v like 'a%' and c <> 'x')",
+    "check (v in ('a', 'b') and c not in ('a', 'b') and b in (1, 2) and d in ('x', 'y') and n = any (a))",
+    "check (i <> all (a))", r"check (s ~ '^\d+$' and v like 'a%' and c <> 'x')",
     "check (s is not null and ok is not true and i is distinct from b)", "check (coalesce(i, b, 0) < greatest(n, f))",
     "check (case when i > 1 then 'a' else s end <> '')", "check (case i when 1 then ok when 2 then false end)",
     "check (nullif(s, '') collate \"C\" > 'a')", "check ((p).\"Y\" <> '' and a[1] > 0 and cardinality(a[2:]) < 3)",
@@ -95,10 +96,6 @@ def test_defaults(source, defined):
 @pytest.mark.parametrize("at", range(len(CONSTRAINTS)), ids=lambda at: CONSTRAINTS[at][:40])
 def test_a_constraint(source, defined, at):
     statement = f"alter table public.t add constraint c{at} {defined[f'c{at}']['sql']}"
-    if " in (" in CONSTRAINTS[at]:
-        # PostgreSQL's own text for this one does not give the same tree twice, so the second trees are compared.
-        printed = source.value("select pg_get_constraintdef(oid) from pg_constraint where conname = %s", [f"c{at}"])
-        source.sql(f"alter table t drop constraint c{at}, add constraint c{at} {printed}")
     assert_same(source, statement, f"select pg_get_constraintdef(oid) from pg_constraint where conname = 'c{at}'")
 
 
