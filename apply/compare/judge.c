@@ -72,11 +72,12 @@ static bool mend_table(const Pair *pair, Tally *tally, Error *error)
     const SourceSnapshot *snapshot = &judge->inventory->snapshot;
     const Table *table = pair->plan->source;
     tally->mender = mender_new(pair, (LoadStamp){snapshot->time, snapshot->bound}, judge->settings->home);
-    const bool mended =
-        differences_visit(pair, count_difference, tally, &tally->rows, error) && mender_finish(tally->mender, error) &&
-        (total_of(tally) == 0 || check_mended(pair, tally, error)) &&
-        snapshots_record_rows(judge->target, judge->settings->id.text, table->oid,
-                              &(TableName){table->schema, table->name}, snapshot->xids, snapshot->bound, error);
+    const bool mended = differences_visit(pair, count_difference, tally, &tally->rows, error) &&
+                        mender_finish(tally->mender, error) &&
+                        (total_of(tally) == 0 || check_mended(pair, tally, error)) &&
+                        snapshots_record_rows(judge->target, judge->settings->id.text, table->oid,
+                                              &(TableName){table->schema, table->name}, snapshot->xids,
+                                              source_snapshot_position(snapshot, snapshot->bound), error);
     mender_free(tally->mender);
     return mended;
 }

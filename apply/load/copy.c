@@ -100,9 +100,10 @@ static bool record_loaded(const Load *load, const LoadTable *table, Carrier *tar
     carrier_run(target, journal_entry(target, JOURNAL_ROWS, source->oid, undo));
     if (!load->first)
         note_clear(target, (Subject){source->oid, PART_ROWS, ""});
-    return !target->failed && snapshots_record(target->connection, load->settings->id.text, source->oid,
-                                               &(TableName){source->schema, source->name}, load->snapshot.xids,
-                                               load->snapshot.bound, target->error);
+    return !target->failed &&
+           snapshots_record(target->connection, load->settings->id.text, source->oid,
+                            &(TableName){source->schema, source->name}, load->snapshot.xids,
+                            source_snapshot_position(&load->snapshot, load->snapshot.bound), target->error);
 }
 
 static bool move_piece(Copy *copy, const Piece *piece, const Worker *worker, Carrier *target)

@@ -38,7 +38,8 @@ static bool read_schema(Load *load, Error *error)
 static bool record_snapshot(const Load *load, const Table *table, const char *xids, Scn bound, Error *error)
 {
     return snapshots_record(load->target.connection, load->settings->id.text, table ? table->oid : 0,
-                            table ? &(TableName){table->schema, table->name} : NULL, xids, bound, error);
+                            table ? &(TableName){table->schema, table->name} : NULL, xids,
+                            source_snapshot_position(&load->snapshot, bound), error);
 }
 
 static bool open_books(Attempt *attempt, const char *xids, Scn bound, Error *error)

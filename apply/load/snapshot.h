@@ -1,6 +1,7 @@
 /* One consistent view of a running source, and the tables in it. */
 #pragma once
 
+#include "common/home/consumer.h"
 #include "common/pg/connection.h"
 #include "common/queue/table.h"
 
@@ -32,6 +33,11 @@ typedef struct {
     const Table **tables;
     size_t table_count;
 } SourceSnapshot;
+
+static inline Position source_snapshot_position(const SourceSnapshot *snapshot, Scn scn)
+{
+    return (Position){snapshot->system_id, snapshot->timeline, scn};
+}
 
 /* Refuses a standby. Call source_snapshot_close() after a failure too. */
 MUST_CHECK bool source_snapshot_take(const SnapshotRequest *request, SourceSnapshot *snapshot, Error *error);

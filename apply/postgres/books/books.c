@@ -33,6 +33,7 @@ static const char SCHEMA[] =
     " timeline bigint NOT NULL, commit_time timestamptz, tag text NOT NULL DEFAULT '',"
     " PRIMARY KEY (apply, ahead_from)) WITH (fillfactor = 10);"
     "CREATE TABLE placer.snapshot (apply text, source_oid oid, source_schema text, source_table text,"
+    " system_id numeric NOT NULL, timeline bigint NOT NULL,"
     " xids pg_snapshot, bound pg_lsn NOT NULL, taken_at timestamptz NOT NULL DEFAULT now(),"
     " rows_only boolean DEFAULT false, PRIMARY KEY (apply, source_oid, rows_only));"
     "CREATE TABLE placer.not_carried (apply text NOT NULL, object text NOT NULL, reason text NOT NULL, remedy text,"

@@ -24,26 +24,29 @@ struct Snapshots {
 };
 
 static bool record(PGconn *target, const char *apply, uint32_t table_oid, const TableName *table, const char *xids,
-                   Scn bound, bool rows_only, Error *error)
+                   Position bound, bool rows_only, Error *error)
 {
     return pg_run(target,
-                  "INSERT INTO placer.snapshot (apply, source_oid, source_schema, source_table, xids, bound, rows_only)"
-                  " VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT (apply, source_oid, rows_only) DO UPDATE"
-                  " SET source_schema = $3, source_table = $4, xids = $5, bound = $6, taken_at = DEFAULT",
+                  "INSERT INTO placer.snapshot (apply, source_oid, source_schema, source_table, xids, bound, rows_only,"
+                  " system_id, timeline) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)"
+                  " ON CONFLICT (apply, source_oid, rows_only) DO UPDATE SET source_schema = $3, source_table = $4,"
+                  " xids = $5, bound = $6, system_id = $8, timeline = $9, taken_at = DEFAULT",
                   PG_PARAMETERS(apply, pg_number(table_oid).text, table ? table->schema : NULL,
-                                table ? table->name : NULL, xids, scn_text(bound).text, rows_only ? "true" : "false"),
+                                table ? table->name : NULL, xids, scn_text(bound.scn).text,
+                                rows_only ? "true" : "false", pg_number(bound.system_id).text,
+                                pg_number(bound.timeline).text),
                   error);
 }
 
 bool snapshots_record(PGconn *target, const char *apply, uint32_t table_oid, const TableName *table, const char *xids,
-                      Scn bound, Error *error)
+                      Position bound, Error *error)
 {
     return snapshots_forget(target, apply, table_oid, error) &&
            record(target, apply, table_oid, table, xids, bound, false, error);
 }
 
 bool snapshots_record_rows(PGconn *target, const char *apply, uint32_t table_oid, const TableName *table,
-                           const char *xids, Scn bound, Error *error)
+                           const char *xids, Position bound, Error *error)
 {
     return record(target, apply, table_oid, table, xids, bound, true, error);
 }
@@ -52,6 +55,28 @@ bool snapshots_forget(PGconn *target, const char *apply, uint32_t table_oid, Err
 {
     return pg_run(target, "DELETE FROM placer.snapshot WHERE apply = $1 AND source_oid = $2",
                   PG_PARAMETERS(apply, pg_number(table_oid).text), error);
+}
+
+bool snapshots_check_not_stranded(PGconn *target, const ApplySettings *settings, Error *error)
+{
+    PGresult *result =
+        pg_query(target,
+                 "SELECT system_id, timeline, max(bound) FROM placer.snapshot WHERE apply = $1 AND bound < $2"
+                 " AND bound > (SELECT scn FROM placer.progress WHERE apply = $1 AND ahead_from = '0/0')"
+                 " GROUP BY 1, 2",
+                 PG_PARAMETERS(settings->id.text, scn_text(SNAPSHOT_AWAITED).text), error);
+    bool checked = result != NULL;
+    Scn fork = 0;
+    for (int row = 0; checked && !fork && row < PQntuples(result); row++) {
+        const Position last = {pg_u64(result, row, 0), (uint32_t)pg_int(result, row, 1), pg_scn(result, row, 2) - 1};
+        checked = consumer_find_fork(settings->home, &last, &fork, error);
+    }
+    PQclear(result);
+    if (!checked || !fork)
+        return checked;
+    error_set(error, ERROR_FAILED, NULL, "the target was loaded from past %s, where a failover left that timeline",
+              scn_text(fork).text);
+    return error_hint(error, "Load it again with \"placer instantiate %s --reload\".", settings->name);
 }
 
 /* "xmin:xmax:xip,…" */

@@ -2,6 +2,8 @@
  * survives a rename. Oid 0 is the apply's first snapshot: it stands for every table without one of its own. */
 #pragma once
 
+#include "apply/postgres/settings.h"
+#include "common/home/consumer.h"
 #include "common/pg/connection.h"
 #include "common/queue/entry.h"
 
@@ -12,11 +14,14 @@
  * text, or NULL to go by the bound alone. table is the source's name, for people; NULL with oid 0. It replaces the
  * table's earlier snapshot. A worker reads these when it starts: see books_hold(). */
 MUST_CHECK bool snapshots_record(PGconn *target, const char *apply, uint32_t table_oid, const TableName *table,
-                                 const char *xids, Scn bound, Error *error);
+                                 const char *xids, Position bound, Error *error);
 /* The same for a table that `compare --converge` has made equal to a snapshot. That covers its rows and not its DDL. */
 MUST_CHECK bool snapshots_record_rows(PGconn *target, const char *apply, uint32_t table_oid, const TableName *table,
-                                      const char *xids, Scn bound, Error *error);
+                                      const char *xids, Position bound, Error *error);
 MUST_CHECK bool snapshots_forget(PGconn *target, const char *apply, uint32_t table_oid, Error *error);
+/* Fails if a load that apply has yet to pass holds commits that a failover took back. The new timeline uses their xids
+ * and SCNs again, so its transactions would be skipped. */
+MUST_CHECK bool snapshots_check_not_stranded(PGconn *target, const ApplySettings *settings, Error *error);
 
 typedef struct Snapshots Snapshots;
 

@@ -25,10 +25,19 @@ static bool was_done_ahead(Intake *intake, Scn scn)
     return intake->ahead_passed < intake->ahead_count && intake->ahead[intake->ahead_passed].first <= scn;
 }
 
+/* Looks again at each new timeline. It is first asked before the transaction has written anything. */
+static bool loads_are_sound(Intake *intake, const Transaction *transaction)
+{
+    if (transaction->timeline != intake->timeline &&
+        snapshots_check_not_stranded(intake->target, intake->settings, &intake->unsound))
+        intake->timeline = transaction->timeline;
+    return transaction->timeline == intake->timeline;
+}
+
 static bool veto_row(void *context, const Transaction *transaction, const Table *table)
 {
     Intake *intake = context;
-    return snapshots_cover(intake->loaded.snapshots, transaction, table->oid);
+    return snapshots_cover(intake->loaded.snapshots, transaction, table->oid) && loads_are_sound(intake, transaction);
 }
 
 bool intake_open(Intake *intake, const ApplySettings *settings, PGconn *target, Scn after, Error *error)
@@ -65,6 +74,10 @@ void intake_seek(Intake *intake, Scn after)
 
 static bool begin_transaction(Intake *intake, const Transaction *transaction, Error *error)
 {
+    if (!loads_are_sound(intake, transaction)) {
+        *error = intake->unsound;
+        return false;
+    }
     const bool looped = is_looped(intake, transaction);
     intake->passing_over = looped || was_done_ahead(intake, transaction->commit_scn);
     intake->origin = tags_origin(&intake->tags, transaction);

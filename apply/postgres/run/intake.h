@@ -17,6 +17,8 @@ typedef struct {
     const char *origin; /* the open transaction's tag on the target */
     json_t *warnings;   /* [{"message", "hint"}] */
 
+    uint32_t timeline; /* on which the loads were last found sound */
+    Error unsound;
     bool passing_over; /* the open transaction */
     ScnRange *ahead;
     size_t ahead_count;

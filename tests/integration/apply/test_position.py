@@ -3,6 +3,7 @@
 import pytest
 
 from harness import PG_VERSION, scn, wait_for
+from harness.capture import cut_off, promote, wait_for_replay
 
 TABLE = "create table t(id int primary key)"
 
@@ -68,6 +69,31 @@ def test_a_target_that_went_back(replicate):
     target.sql(restore)
     assert "the queue no longer holds the changes after" in replica.catch_up(expect=1)
     assert ids(replica) == [1]
+
+
+def test_a_load_from_past_a_fork_hides_no_commit_of_the_new_timeline(pipeline):
+    source = pipeline.source
+    source.sql(TABLE)
+    pipeline.shipper.run("build")
+    standby = source.standby()
+    pipeline.catch_up()
+    wait_for_replay(source, standby)
+    cut_off(standby)
+    source.sql("insert into t select generate_series(1, 1000)")
+    pipeline.home.run("instantiate", "main")
+    source.stop("immediate")
+
+    promote(standby)
+    standby.sql("insert into t values (0)")
+    pipeline.source = standby
+    pipeline.shipper.source["conninfo"] = standby.conninfo
+    pipeline.shipper.save()
+    pipeline.configure()
+    assert "the target was loaded from past" in pipeline.catch_up(expect=1)
+    pipeline.home.run("instantiate", "main", "--reload", "--yes")
+    standby.sql("insert into t values (-1)")
+    pipeline.catch_up()
+    pipeline.assert_equal()
 
 
 def test_a_lost_connection_is_waited_out(replicate):
