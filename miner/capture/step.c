@@ -63,6 +63,13 @@ static void describe_stranding(const Capture *capture, const Fork *fork, Step *s
         scn_text(capture->point.queue.last_commit).text);
 }
 
+/* Only a rewind makes the miner forget one. */
+static bool has_skips_past(const CommitPoint *point, Scn fork)
+{
+    const json_t *skips = json_object_get(point->facts, "skips");
+    return tree_scn(json_array_get(skips, json_array_size(skips) - 1), "scn") > fork;
+}
+
 static bool change_timeline(Capture *capture, Step *step, Error *error)
 {
     CommitPoint *point = &capture->point;
@@ -72,7 +79,7 @@ static bool change_timeline(Capture *capture, Step *step, Error *error)
         return false;
     Scn stranded = point->queue.last_commit >= fork.scn ? point->queue.last_commit : 0;
     if (stranded == 0)
-        stranded = miner_cut_back(capture->miner, fork.scn);
+        stranded = has_skips_past(point, fork.scn) ? point->scn : miner_cut_back(capture->miner, fork.scn);
     if (stranded != 0) {
         describe_stranding(capture, &fork, step);
         return true;

@@ -77,12 +77,23 @@ typedef struct {
     CommitPoint now;
 } Rewind;
 
+/* The new timeline gives the xids from past the fork to other transactions. */
+static void forget_skips_past(json_t *facts, Scn fork)
+{
+    json_t *skips = json_object_get(facts, "skips");
+    for (size_t at = json_array_size(skips); at-- > 0;) {
+        if (tree_scn(json_array_get(skips, at), "scn") > fork)
+            json_array_remove(skips, at);
+    }
+}
+
 static bool redirect(CommitPoint *then, Dictionary *dictionary, void *context, Error *error)
 {
     (void)dictionary;
     const Rewind *rewind = context;
     then->timeline = rewind->plan->fork.new_timeline;
     carry_decisions(rewind->now.facts, then->facts);
+    forget_skips_past(then->facts, rewind->plan->fork.scn);
     return choose_queue_end(rewind->home, rewind->plan->fork.scn, &then->queue, error);
 }
 

@@ -56,21 +56,35 @@ bool build_next(const char *home, const CommitPoint *point, const History *histo
     return true;
 }
 
+/* The earliest start that a build of a database that is not captured can have. */
+static Scn earliest_start(const char *home, const CommitPoint *point, const char *database)
+{
+    QueueHead head;
+    Error torn;
+    const Scn shown = point->scn != 0 && queue_head_load(home, &head, &torn) ? head.end.through : 0;
+    const Scn bounds[] = {point->scn, shown, point->queue.last_commit + 1,
+                          tree_scn(json_object_get(point->facts, "dropped"), database) + 1};
+    Scn earliest = 0;
+    for (size_t at = 0; at < LENGTH_OF(bounds); at++)
+        earliest = bounds[at] > earliest ? bounds[at] : earliest;
+    return earliest;
+}
+
 bool build_check_in_time(const char *home, const Manifest *manifest, Error *error)
 {
     CommitPoint point;
-    QueueHead head;
-    Error torn;
     const bool loaded = point_load(home, &point, error);
-    const Scn shown = queue_head_load(home, &head, &torn) ? head.end.through : 0;
-    const Scn mined = point.scn == 0 ? point.queue.last_commit : shown > point.scn ? shown : point.scn;
-    const bool late = point.identity.system_id == manifest->system_id && manifest->start_scn < mined &&
-                      tree_int(point_database(&point, manifest->database), "oid") != manifest->database_oid;
+    const bool adds_database = point.identity.system_id == manifest->system_id &&
+                               tree_int(point_database(&point, manifest->database), "oid") != manifest->database_oid;
+    const Scn earliest = adds_database ? earliest_start(home, &point, manifest->database) : 0;
     point_free(&point);
-    return loaded && (!late || error_set(error, ERROR_FAILED, "Run `placer-ship build` on the primary.",
-                                         "cannot use the build of database \"%s\": it starts at %s, and capture has "
-                                         "already reached %s",
-                                         manifest->database, scn_text(manifest->start_scn).text, scn_text(mined).text));
+    return loaded && (manifest->start_scn >= earliest ||
+                      error_set(error, ERROR_FAILED,
+                                "Run `placer-ship build` on the primary. After a failover, its log has to pass that "
+                                "point first.",
+                                "cannot use the build of database \"%s\": it starts at %s, and capture has already "
+                                "reached %s",
+                                manifest->database, scn_text(manifest->start_scn).text, scn_text(earliest).text));
 }
 
 bool build_start(const char *home, const StoredBuild *build, Dictionary *dictionary, Miner *miner, Error *error)

@@ -90,6 +90,22 @@ def test_a_new_build_starts_again_after_a_log_is_gone_for_good(captured):
     assert (mark["mark"], mark["database"], row["new"]["id"]) == ("break", "app", "4")
 
 
+def test_what_comes_before_a_record_that_cannot_be_mined_is_delivered(sandbox, source):
+    captured = Captured(sandbox, source)
+    captured.insert(1)
+    for level, number in ("replica", 2), ("logical", 3):
+        source.stop()
+        source.start([f"wal_level = {level}"])
+        captured.insert(number)
+    assert "wal_level" in captured.catch_up(expect=1)
+    assert captured.ids() == [1]
+    captured.home.run("capture", "drop", "app")
+    captured.shipper.run("build")
+    captured.insert(4)
+    captured.catch_up()
+    assert captured.ids() == [1, 4]
+
+
 def test_a_second_database_is_built_under_load(sandbox, shared_source):
     source = shared_source
     source.sql("create database second", "postgres")

@@ -48,10 +48,11 @@ def test_capture_waits_for_the_history_and_follows_two_promotions(sandbox, sourc
     assert captured.home.status()["timeline"] == 3
 
 
-@pytest.mark.parametrize("past_the_fork", [
-    "insert into item values (7)", "create table other(id int)",
-    pytest.param("alter table item add lost int", marks=pytest.mark.slow)])
-def test_what_was_mined_past_the_fork_but_never_delivered_is_taken_back_unasked(sandbox, source, past_the_fork):
+@pytest.mark.parametrize("past_the_fork, skip", [
+    ("insert into item values (7)", False), ("create table other(id int)", False),
+    pytest.param("insert into item values (7)", True, marks=pytest.mark.slow),
+    pytest.param("alter table item add lost int", False, marks=pytest.mark.slow)])
+def test_what_was_never_delivered_is_taken_back_unasked(sandbox, source, past_the_fork, skip):
     captured = Captured(sandbox, source)
     standby = source.standby()
     captured.insert(1)
@@ -62,6 +63,8 @@ def test_what_was_mined_past_the_fork_but_never_delivered_is_taken_back_unasked(
     else:
         source.session().execute(f"begin; {past_the_fork}")
     captured.catch_up()
+    if skip:
+        captured.home.run("capture", "skip", captured.home.json("transactions")[0]["xid"])
     source.stop("immediate")
     promote(standby)
     captured.insert(2, 3, source=standby)
