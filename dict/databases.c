@@ -122,9 +122,9 @@ bool dictionary_remove_database(Dictionary *dictionary, uint32_t database, Scn s
     return store_check(dictionary->store, error);
 }
 
-static void start_database(Dictionary *dictionary, Database *database)
+static void start_database(Dictionary *dictionary, Database *database, Scn scn)
 {
-    remove_matching(dictionary, database->info.oid, database->info.name, dictionary->position + 1);
+    remove_matching(dictionary, database->info.oid, database->info.name, scn);
     database_save(database);
     add_database(dictionary, database);
 }
@@ -136,7 +136,7 @@ bool dictionary_load_build(Dictionary *dictionary, const char *build_folder, Err
         return false;
     Database *database = database_new(dictionary->store);
     load_build(database, build_folder, &manifest);
-    start_database(dictionary, database);
+    start_database(dictionary, database, manifest.start_scn);
     return store_check(dictionary->store, error);
 }
 
@@ -148,7 +148,7 @@ bool dictionary_load_backup(Dictionary *dictionary, const char *backup_folder, c
         Database *database = database_new(dictionary->store);
         database->info = found[i];
         backup_load(database, backup_folder);
-        start_database(dictionary, database);
+        start_database(dictionary, database, 0);
     }
     free(found);
     return store_check(dictionary->store, error);
@@ -164,7 +164,6 @@ bool dictionary_finish_load(Dictionary *dictionary, uint32_t oid, const char *fo
     versions_define_all(database, end);
     database->info.state = DATABASE_READY;
     database->first_scn = end;
-    dictionary->position = end;
     database_save(database);
     return store_check(dictionary->store, error);
 }

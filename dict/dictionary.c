@@ -6,22 +6,11 @@
 
 #include <stdlib.h>
 
-/* The stored state is the dictionary's position, and then the caller's bytes. */
-static Cursor read_state(Store *store, Scn *position)
+static bool append_state(Store *store, Buffer *state, Error *error)
 {
     const Key key = key_in(NO_OWNER, SPACE_STATE);
     const Datum stored = store_get(store, &key);
-    Cursor cursor = cursor_over(stored.bytes, stored.size);
-    *position = cursor_u64(&cursor);
-    return cursor;
-}
-
-static bool append_state(Store *store, Buffer *state, Error *error)
-{
-    Scn position;
-    const Cursor rest = read_state(store, &position);
-    if (!rest.overrun)
-        buffer_add(state, rest.next, rest.left);
+    buffer_add(state, stored.bytes, stored.size);
     return store_check(store, error);
 }
 
@@ -33,7 +22,6 @@ bool dictionary_open(const char *folder, Dictionary **dictionary, Error *error)
         return false;
     Dictionary *opened = memory_zeroed(1, sizeof *opened);
     opened->store = store;
-    read_state(store, &opened->position);
     databases_read(opened);
     if (!store_check(store, error)) {
         dictionary_close(opened);
@@ -59,12 +47,8 @@ bool dictionary_commit(Dictionary *dictionary, const void *state, size_t size, E
 {
     if (dictionary_ddl_pending(dictionary))
         store_damaged(dictionary->store, "it is being saved in the middle of a transaction");
-    Buffer value = {0};
-    buffer_add_u64(&value, dictionary->position);
-    buffer_add(&value, state, size);
     const Key key = key_in(NO_OWNER, SPACE_STATE);
-    store_put(dictionary->store, &key, value.data, value.size);
-    buffer_free(&value);
+    store_put(dictionary->store, &key, state, size);
     return store_commit(dictionary->store, error);
 }
 

@@ -59,7 +59,7 @@ const DatabaseInfo *dictionary_database(const Dictionary *dictionary, uint32_t o
 const DatabaseInfo *dictionary_database_at(const Dictionary *dictionary, size_t index);
 
 /* Starts a database, in place of any that has the same OID or name. Call it before feeding the record at the build's
- * start_scn. Its other builds' history is kept. */
+ * start_scn. The history of the one that it replaces is kept. */
 MUST_CHECK bool dictionary_load_build(Dictionary *dictionary, const char *build_folder, Error *error);
 /* The same from a plain base backup, with the record that backup_label names. A NULL name loads every database but the
  * templates. */

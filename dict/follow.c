@@ -17,7 +17,7 @@ static Datum take_sized(Cursor *cursor)
     return size > 0 ? (Datum){cursor_take(cursor, size), size} : (Datum){0};
 }
 
-void catalog_change_encode(Buffer *out, const CatalogChange *change)
+static void catalog_change_encode(Buffer *out, const CatalogChange *change)
 {
     buffer_add_u32(out, change->load);
     buffer_add_u8(out, (uint8_t)change->catalog);

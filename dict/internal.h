@@ -8,7 +8,7 @@ struct Dictionary {
     Database **databases; /* all but the removed */
     size_t database_count;
     size_t database_capacity;
-    Scn position; /* of the last commit in the log */
+    Scn commit_scn; /* of the transaction that is being walked */
     Pending pending;
     Database *maybe_dropped; /* its row of pg_database is gone, unless the transaction puts it back */
     Buffer old_row;
@@ -31,5 +31,4 @@ typedef struct {
     Datum new_row;
 } CatalogChange;
 
-void catalog_change_encode(Buffer *out, const CatalogChange *change);
 MUST_CHECK bool catalog_change_decode(Cursor *cursor, CatalogChange *change);

@@ -74,7 +74,7 @@ bool dictionary_begin_transaction(Dictionary *dictionary, Scn commit_scn, uint32
                                   size_t subxid_count, Error *error)
 {
     const XidSet xids = {xid, subxids, subxid_count};
-    dictionary->position = commit_scn;
+    dictionary->commit_scn = commit_scn;
     for (size_t i = 0; i < dictionary->database_count; i++) {
         Database *database = dictionary->databases[i];
         for (size_t at = 0; database->info.state == DATABASE_LOADING && at <= subxid_count; at++)
@@ -119,10 +119,10 @@ bool dictionary_ddl_pending(const Dictionary *dictionary)
 
 bool dictionary_take_ddl(Dictionary *dictionary, json_t **detail, Error *error)
 {
-    *detail = pending_take(&dictionary->pending, dictionary->position);
+    *detail = pending_take(&dictionary->pending, dictionary->commit_scn);
     if (dictionary->maybe_dropped) {
         dictionary->maybe_dropped->info.state = DATABASE_DROPPED;
-        databases_end(dictionary->maybe_dropped, dictionary->position);
+        databases_end(dictionary->maybe_dropped, dictionary->commit_scn);
         dictionary->maybe_dropped = NULL;
     }
     if (store_check(dictionary->store, error))

@@ -44,11 +44,10 @@ static void close_comparison(Comparison *comparison)
     inventory_close(&comparison->inventory);
 }
 
-/* With a home, the snapshot is one that the home's queue can go on from. */
-static bool list_source(Comparison *comparison, const char *home, json_t *report, Error *error)
+static bool list_source(Comparison *comparison, json_t *report, Error *error)
 {
     const ApplySettings *settings = comparison->settings;
-    const SnapshotRequest request = {.conninfo = settings->source, .home = home};
+    const SnapshotRequest request = {.conninfo = settings->source, .home = settings->home};
     if (!consumer_find_fork(settings->home, &comparison->progress.position, &comparison->fork, error) ||
         !lag_find_start(settings, &comparison->progress, &comparison->start, error) ||
         !inventory_take(request, &comparison->request->selection, &comparison->inventory, error))
@@ -59,10 +58,10 @@ static bool list_source(Comparison *comparison, const char *home, json_t *report
     return true;
 }
 
-/* Positions on another timeline or cluster say nothing of this snapshot. */
-static bool shares_log(const Comparison *comparison)
+/* Its position is on a timeline that was left, and says nothing of this snapshot. */
+static bool is_stranded(const Comparison *comparison)
 {
-    return comparison->fork == 0 && comparison->progress.position.system_id == comparison->inventory.snapshot.system_id;
+    return comparison->fork != 0;
 }
 
 static bool begin_on_target(Comparison *comparison, const char *begin, Error *error)
@@ -71,14 +70,14 @@ static bool begin_on_target(Comparison *comparison, const char *begin, Error *er
     Scn last = 0;
     return pg_run(judge->target, begin, PG_NO_PARAMETERS, error) &&
            lag_last_applied(comparison->settings, judge->target, &last, error) &&
-           (!shares_log(comparison) || lag_read_overtaken(comparison->settings, &comparison->inventory,
+           (is_stranded(comparison) || lag_read_overtaken(comparison->settings, &comparison->inventory,
                                                           comparison->start, last, &judge->overtaken, error));
 }
 
 static bool wait_for_apply(Comparison *comparison, json_t *report, Error *error)
 {
     bool reached = false;
-    if (shares_log(comparison) &&
+    if (!is_stranded(comparison) &&
         !lag_wait(comparison->settings, comparison->judge.target, &comparison->inventory.snapshot,
                   comparison->request->wait_ms, &reached, error))
         return false;
@@ -91,8 +90,8 @@ static bool wait_for_apply(Comparison *comparison, json_t *report, Error *error)
 bool compare_run(const CompareRequest *request, json_t *report, Error *error)
 {
     Comparison comparison;
-    const bool compared = open_comparison(request, &comparison, error) &&
-                          list_source(&comparison, NULL, report, error) && wait_for_apply(&comparison, report, error) &&
+    const bool compared = open_comparison(request, &comparison, error) && list_source(&comparison, report, error) &&
+                          wait_for_apply(&comparison, report, error) &&
                           begin_on_target(&comparison, "begin isolation level repeatable read read only", error) &&
                           judge_tables(&comparison.judge, report, error);
     close_comparison(&comparison);
@@ -116,7 +115,7 @@ static bool check_follows_source(const ApplySettings *settings, Error *error)
 
 static bool check_may_mend(const Comparison *comparison, Error *error)
 {
-    if (comparison->fork != 0 && comparison->request->selection.pattern_count > 0)
+    if (is_stranded(comparison) && comparison->request->selection.pattern_count > 0)
         return error_set(error, ERROR_CONFIG, "Leave out --table.",
                          "a failover stranded apply \"%s\", so all of its tables must be mended together",
                          comparison->settings->name);
@@ -160,7 +159,7 @@ static bool go_back_to_fork(const Comparison *comparison, Error *error)
 static bool commit_mending(const Comparison *comparison, Error *error)
 {
     const ApplySettings *settings = comparison->settings;
-    if (comparison->fork == 0)
+    if (!is_stranded(comparison))
         return pg_run(comparison->judge.target, "commit", PG_NO_PARAMETERS, error);
     /* Releasing less comes first, so that a crash in between loses nothing from the queue. */
     const Position position = position_before_fork(comparison);
@@ -179,7 +178,7 @@ bool compare_converge(const CompareRequest *request, json_t *report, Error *erro
         opened && check_follows_source(settings, error) &&
         books_hold(comparison.judge.target, settings, &comparison.hold, error) &&
         lag_read_progress(settings, comparison.judge.target, &comparison.progress, error) &&
-        list_source(&comparison, settings->home, report, error) &&
+        list_source(&comparison, report, error) &&
         begin_on_target(&comparison, "begin isolation level repeatable read; set constraints all deferred", error) &&
         check_may_mend(&comparison, error) && tag_transaction(&comparison, error) &&
         judge_tables(&comparison.judge, report, error) && commit_mending(&comparison, error);

@@ -104,7 +104,7 @@ bool cutover_check(const ApplySettings *settings, int64_t wait_ms, json_t *repor
         return error_set(error, ERROR_CONFIG, NULL, "cannot cut over to \"%s\": its target holds a history, not a copy",
                          settings->name);
     Check check = {.settings = settings, .lacks = tree_array(report, "lacks")};
-    const SnapshotRequest request = {.conninfo = settings->source, .with_unlogged = true};
+    const SnapshotRequest request = {.conninfo = settings->source, .home = settings->home, .with_unlogged = true};
     const Selection selection = {.rules = settings->rules, .database = settings->database};
     Scn start = 0;
     bool reached = false;

@@ -1,38 +1,17 @@
 #include "dict/store/store.h"
 
 #include "common/base/crc32c.h"
-#include "common/io/folder.h"
-#include "common/json/document.h"
-#include "dict/store/journal.h"
+#include "dict/store/environment.h"
 
 #include <errno.h>
-#include <lmdb.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <sys/stat.h>
 
 #define DAMAGE_HINT \
     "Restore the home from a backup with \"placer restore\", or start again from a new \"placer-ship build\"."
 
 enum {
-    FIRST_MAP_SIZE = 1 << 20,
-    FIRST_SCRATCH_MAP_SIZE = 256 << 20,
     LARGEST_MAP_STEP = 1 << 30,
     LARGEST_VALUE = 1 << 30,
-    FILE_MODE = 0600,
-};
-
-struct Store {
-    char *folder; /* NULL for scratch */
-    bool read_only;
-    MDB_env *environment;
-    MDB_txn *transaction; /* begun on first use */
-    MDB_cursor *cursor;
-    MDB_dbi map;
-    Journal journal;
-    int replay_code;
-    bool failed;
-    Error failure;
 };
 
 bool store_fail(Store *store, const Error *error)
@@ -62,8 +41,7 @@ bool store_check(const Store *store, Error *error)
     return !store->failed;
 }
 
-/* Takes an LMDB result, and says whether it is a success. */
-static bool succeeded(Store *store, int code, const char *action)
+bool store_succeeded(Store *store, int code, const char *action)
 {
     if (code == MDB_SUCCESS)
         return true;
@@ -80,7 +58,7 @@ static bool succeeded(Store *store, int code, const char *action)
     return store_fail(store, &error);
 }
 
-static void abandon(Store *store)
+void store_abandon(Store *store)
 {
     if (store->cursor)
         mdb_cursor_close(store->cursor);
@@ -99,9 +77,9 @@ static bool begin(Store *store)
     do
         code = mdb_txn_begin(store->environment, NULL, store->read_only ? MDB_RDONLY : 0, &store->transaction);
     while (code == MDB_MAP_RESIZED && (code = mdb_env_set_mapsize(store->environment, 0)) == MDB_SUCCESS);
-    return succeeded(store, code, "read") &&
-           succeeded(store, mdb_dbi_open(store->transaction, NULL, 0, &store->map), "read") &&
-           succeeded(store, mdb_cursor_open(store->transaction, store->map, &store->cursor), "read");
+    return store_succeeded(store, code, "read") &&
+           store_succeeded(store, mdb_dbi_open(store->transaction, NULL, 0, &store->map), "read") &&
+           store_succeeded(store, mdb_cursor_open(store->transaction, store->map, &store->cursor), "read");
 }
 
 static MDB_val key_value(const Key *key)
@@ -145,7 +123,7 @@ static bool replay_write(void *context, const Key *key, Datum value)
 /* Starts the transaction again in a larger map. The result may be MDB_MAP_FULL once more. */
 static int grow(Store *store)
 {
-    abandon(store);
+    store_abandon(store);
     MDB_envinfo info;
     mdb_env_info(store->environment, &info);
     const size_t step = info.me_mapsize * 3 < LARGEST_MAP_STEP ? info.me_mapsize * 3 : LARGEST_MAP_STEP;
@@ -178,7 +156,7 @@ static void commit(Store *store)
         if (code == MDB_SUCCESS)
             code = commit_once(store);
     }
-    succeeded(store, code, "write");
+    store_succeeded(store, code, "write");
     journal_clear(&store->journal);
 }
 
@@ -188,7 +166,7 @@ bool store_commit(Store *store, Error *error)
     commit(store);
     /* A reader that was killed would keep every later page from being reused. */
     if (wrote && store->folder && !store->failed)
-        succeeded(store, mdb_reader_check(store->environment, NULL), "check the readers of");
+        store_succeeded(store, mdb_reader_check(store->environment, NULL), "check the readers of");
     return store_check(store, error);
 }
 
@@ -200,7 +178,7 @@ static void write_value(Store *store, const Key *key, Datum value)
     int code = write_once(store, key, value);
     while (code == MDB_MAP_FULL)
         code = grow(store);
-    if (!succeeded(store, code, "write") || !journal_is_large(&store->journal))
+    if (!store_succeeded(store, code, "write") || !journal_is_large(&store->journal))
         return;
     Error error;
     if (!store->folder)
@@ -231,7 +209,7 @@ static bool seek(Store *store, MDB_val *key, Datum *value, MDB_cursor_op operati
         return false;
     MDB_val data;
     const int code = mdb_cursor_get(store->cursor, key, &data, operation);
-    if (code == MDB_NOTFOUND || !succeeded(store, code, "read"))
+    if (code == MDB_NOTFOUND || !store_succeeded(store, code, "read"))
         return false;
     const Datum found = {data.mv_data, data.mv_size - sizeof(uint32_t)};
     if (found.size > LARGEST_VALUE || load_u32(found.bytes + found.size) != checksum_of(key, found))
@@ -267,158 +245,4 @@ bool store_next(Store *store, Scan *scan)
 bool store_is_scratch(const Store *store)
 {
     return !store->folder;
-}
-
-static Path data_path(const char *folder)
-{
-    return path_format("%s/data.mdb", folder);
-}
-
-/* Reading the map past the end of a file that was cut short would end the process, where zeros read as damage. A sound
- * file may lack its last pages too, if they are free, so its length proves nothing. */
-static void pad_file(Store *store)
-{
-    MDB_envinfo info;
-    MDB_stat layout;
-    File file = {0};
-    uint64_t size = 0;
-    Error ignored;
-    mdb_env_info(store->environment, &info);
-    mdb_env_stat(store->environment, &layout);
-    const uint64_t wanted = ((uint64_t)info.me_last_pgno + 1) * layout.ms_psize;
-    if (file_open(&file, data_path(store->folder).text, O_WRONLY, &ignored) && file_size(&file, &size, &ignored) &&
-        size < wanted)
-        (void)fallocate(file.descriptor, 0, (off_t)wanted - 1, 1);
-    file_close(&file);
-}
-
-static bool open_environment(Store *store, const char *path, unsigned flags, size_t map_size)
-{
-    return succeeded(store, mdb_env_create(&store->environment), "open") &&
-           (map_size == 0 || succeeded(store, mdb_env_set_mapsize(store->environment, map_size), "open")) &&
-           succeeded(store, mdb_env_open(store->environment, path, flags, FILE_MODE), "open") &&
-           succeeded(store, mdb_reader_check(store->environment, NULL), "open");
-}
-
-/* The file has no name, so even a kill leaves nothing behind. */
-static bool open_scratch(Store *store)
-{
-    File file = {0};
-    Error error;
-    if (!file_open_scratch(&file, NULL, &error))
-        return store_fail(store, &error);
-    const bool opened = open_environment(store, path_format("/proc/self/fd/%d", file.descriptor).text,
-                                         MDB_NOSUBDIR | MDB_NOLOCK | MDB_NOSYNC, FIRST_SCRATCH_MAP_SIZE);
-    file_close(&file);
-    return opened;
-}
-
-static bool has_data(const char *folder)
-{
-    struct stat status;
-    return stat(data_path(folder).text, &status) == 0 ? status.st_size > 0 : errno != ENOENT;
-}
-
-static bool open_folder(Store *store)
-{
-    Error error;
-    const bool is_new = !has_data(store->folder);
-    if (!folder_create(store->folder, &error))
-        return store_fail(store, &error);
-    return open_environment(store, store->folder, 0, is_new ? FIRST_MAP_SIZE : 0) &&
-           (!is_new || folder_sync(store->folder, &error) || store_fail(store, &error));
-}
-
-static void check_version(Store *store)
-{
-    const Key key = key_in(NO_OWNER, SPACE_VERSION);
-    const Datum stored = store_get(store, &key);
-    Cursor cursor = cursor_over(stored.bytes, stored.size);
-    const uint32_t found = cursor_u32(&cursor);
-    const uint32_t current = STORE_FORMAT_VERSION;
-    Error error;
-    if (found > current) {
-        format_too_new(&error, "the dictionary", found, current);
-        store_fail(store, &error);
-    } else if (found == 0 && !store->read_only) {
-        store_put(store, &key, &current, sizeof current);
-    }
-}
-
-static Store *store_new(const char *folder, bool read_only)
-{
-    Store *store = memory_zeroed(1, sizeof *store);
-    store->folder = folder ? string_copy(folder) : NULL;
-    store->read_only = read_only;
-    return store;
-}
-
-static bool finish_open(Store *opened, Store **store, Error *error)
-{
-    if (opened->folder && !opened->failed)
-        pad_file(opened);
-    check_version(opened);
-    *store = store_check(opened, error) ? opened : NULL;
-    if (!*store)
-        store_close(opened);
-    return *store != NULL;
-}
-
-bool store_open(const char *folder, Store **store, Error *error)
-{
-    Store *opened = store_new(folder, false);
-    if (folder)
-        open_folder(opened);
-    else
-        open_scratch(opened);
-    return finish_open(opened, store, error);
-}
-
-bool store_open_snapshot(const char *folder, Store **store, Error *error)
-{
-    *store = NULL;
-    if (!has_data(folder))
-        return true;
-    Store *opened = store_new(folder, true);
-    open_environment(opened, folder, MDB_RDONLY, 0);
-    return finish_open(opened, store, error);
-}
-
-void store_close(Store *store)
-{
-    if (!store)
-        return;
-    abandon(store);
-    if (store->environment)
-        mdb_env_close(store->environment);
-    journal_free(&store->journal);
-    free(store->folder);
-    free(store);
-}
-
-/* A compacting copy needs only a reader's slot, where a plain one waits for the writer. */
-static bool copy_into(Store *store, const File *file, Error *error)
-{
-    abandon(store);
-    int code;
-    do
-        code = mdb_env_copyfd2(store->environment, file->descriptor, MDB_CP_COMPACT);
-    while (code == MDB_MAP_RESIZED && (code = mdb_env_set_mapsize(store->environment, 0)) == MDB_SUCCESS);
-    succeeded(store, code, "copy");
-    return store_check(store, error) && file_sync(file, error);
-}
-
-bool store_copy(const char *folder, const char *copy, Error *error)
-{
-    Store *store = NULL;
-    if (!folder_create(copy, error) || !store_open_snapshot(folder, &store, error))
-        return false;
-    if (!store)
-        return true;
-    File file = {0};
-    const bool copied = file_open(&file, data_path(copy).text, O_WRONLY | O_CREAT | O_EXCL, error) &&
-                        copy_into(store, &file, error) && folder_sync(copy, error);
-    file_close(&file);
-    store_close(store);
-    return copied;
 }

@@ -32,6 +32,10 @@ def test_whatever_was_not_carried_is_listed(copy_of):
     copy = copy_of("""create table t(id int primary key); create table u(id serial); grant select (id) on u to public;
                       create function f(int) returns int language sql return 1""", "on_error = queue")
     assert "has everything" in copy.home.run("cutover", "main", "--check").stdout
+    settings = (copy.home.path / "placer.conf").read_text()
+    copy.home.configure(settings.replace(str(copy.source.sockets), str(copy.target.sockets)))
+    assert "whose logs this home receives" in copy.home.run("cutover", "main", expect=2).stderr
+    copy.home.configure(settings)
     copy.write("insert into u default values")
     assert lacks(copy, "--check") == ["rows of public.u"]
     copy.tamper("insert into t values (1)")

@@ -1,0 +1,25 @@
+/* What store.c and open.c share. */
+#pragma once
+
+#include "dict/store/journal.h"
+#include "dict/store/store.h"
+
+#include <lmdb.h>
+
+struct Store {
+    char *folder; /* NULL for scratch */
+    bool read_only;
+    MDB_env *environment;
+    MDB_txn *transaction; /* begun on first use */
+    MDB_cursor *cursor;
+    MDB_dbi map;
+    Journal journal;
+    int replay_code;
+    bool failed;
+    Error failure;
+};
+
+/* Takes an LMDB result, and says whether it is a success. */
+bool store_succeeded(Store *store, int code, const char *action);
+/* Gives up the open transaction, if there is one. */
+void store_abandon(Store *store);
