@@ -113,6 +113,7 @@ def test_rows_of_another_source_are_not_deleted_unasked(copy_of):
     assert copy.differences("--converge", "--yes", expect=0) == [("t", "extra", "1")]
 
 
+@pytest.mark.slow
 def test_lag_is_no_difference(copy_of):
     copy = copy_of("""
         create table hot(id int primary key, n int); insert into hot select g, 0 from generate_series(1, 50) g;
@@ -137,6 +138,7 @@ def test_lag_is_no_difference(copy_of):
     run.stop()
 
 
+@pytest.mark.slow
 def test_converge_mends_an_apply_that_a_failover_stranded(sandbox, source, target):
     source.sql("create table t(id int primary key, v text); insert into t values (1, 'both')")
     pipeline = Pipeline(sandbox, source, target)

@@ -84,6 +84,7 @@ def test_ddl_that_is_open_across_the_backup(source):
     assert new_rows(lines) == [{"id": "1", "d": "2", "e": "x"}, {"id": "3"}, {"id": "4"}]
 
 
+@pytest.mark.slow
 def test_ddl_and_vacuum_during_the_backup(module_sandbox, source):
     source.sql("create table busy(id int)")
     script = module_sandbox.write("churn.sql", """create temp table x(a serial primary key, b text); drop table x;
