@@ -4,9 +4,19 @@
 #include "appliance/service.h"
 #include "apply/load/pool.h"
 
+#include <unistd.h>
+
 enum {
-    DEFAULT_JOBS = 4
+    LEAST_DEFAULT_JOBS = 2,
+    MOST_DEFAULT_JOBS = 8,
 };
+
+/* The servers' processors cannot be counted from here, so this host's stand in for them. */
+static uint64_t default_jobs(void)
+{
+    const long processors = sysconf(_SC_NPROCESSORS_ONLN);
+    return processors < LEAST_DEFAULT_JOBS ? LEAST_DEFAULT_JOBS : processors > MOST_DEFAULT_JOBS ? MOST_DEFAULT_JOBS : (uint64_t)processors;
+}
 
 static bool refuse_together(const Arguments *arguments, const char *first, const char *second, Error *error)
 {
@@ -32,7 +42,7 @@ static bool start_without_copy(const ApplySettings *settings, const Arguments *a
 
 static bool start_by_copy(const ApplySettings *settings, const Arguments *arguments, Error *error)
 {
-    uint64_t jobs = DEFAULT_JOBS;
+    uint64_t jobs = default_jobs();
     if (!arguments_number(arguments, "jobs", &jobs, error) || !refuse_together(arguments, "reload", "append", error))
         return false;
     if (jobs < 1 || jobs > POOL_MAX_WORKERS)
@@ -91,7 +101,7 @@ static const Option OPTIONS[] = {
     {.name = "append", .help = "load beside the rows that the target has"},
     {.name = "no-copy", .help = "the target holds the data already: only record where apply starts"},
     {.name = "at", .value = "SCN", .help = "with --no-copy: it holds what committed before this SCN (default: now)"},
-    {.name = "jobs", .value = "N", .help = "tables or indexes to work on at once (default 4)"},
+    {.name = "jobs", .value = "N", .help = "tables or indexes to work on at once (default: one a processor, 2 to 8)"},
     {.name = "pg-dump", .value = "PATH", .help = "the pg_dump to use (default: the oldest that is new enough)"},
     OPTION_DRY_RUN,
     OPTION_YES,

@@ -73,9 +73,9 @@ static void create_identity(Migration *migration, const Change *sequence)
         migration, sequence,
         carrier_sql(carrier,
                     "%s DROP IDENTITY IF EXISTS; DROP SEQUENCE IF EXISTS %s; %s SET NOT NULL; %s DROP DEFAULT;"
-                    " %s ADD %s AS IDENTITY (SEQUENCE NAME %s %s); SELECT setval(%L, %L)",
+                    " %s ADD %s AS IDENTITY (SEQUENCE NAME %s); ALTER SEQUENCE %s AS %s %s RESTART; SELECT setval(%L, %L)",
                     alter, name, alter, alter, alter, generation(migration, tree_owning_table(tree), owner_of(tree)),
-                    name, options_of(carrier, tree), name, value));
+                    name, name, tree_text_or_empty(tree, "type"), options_of(carrier, tree), name, value));
 }
 
 /* PostgreSQL wants a sequence to have its table's owner. */

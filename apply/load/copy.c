@@ -17,7 +17,7 @@ enum {
 
 /* A table, or a range of its pages. */
 typedef struct {
-    const LoadTable *table;
+    LoadTable *table;
     CopyStatements statements;
     uint32_t pages;
     bool is_whole;
@@ -30,6 +30,8 @@ typedef struct {
     Piece *pieces;
     size_t count;
     size_t capacity;
+    const Indexes *indexes;
+    atomic_size_t copied; /* pieces */
     atomic_uint_least64_t bytes;
     atomic_uint_least64_t rows;
     int64_t started_ms;
@@ -108,7 +110,7 @@ static bool record_loaded(const Load *load, const LoadTable *table, Carrier *tar
 
 static bool move_piece(Copy *copy, const Piece *piece, const Worker *worker, Carrier *target)
 {
-    const LoadTable *table = piece->table;
+    LoadTable *table = piece->table;
     carrier_run(target, "BEGIN");
     if (piece->is_whole && starts_by_emptying(copy->load, table))
         carrier_empty_table(target, table->name);
@@ -117,9 +119,13 @@ static bool move_piece(Copy *copy, const Piece *piece, const Worker *worker, Car
     /* The last piece may count the table as loaded only after the others have committed. */
     if (!piece->is_whole)
         carrier_run(target, "COMMIT; BEGIN");
-    if (target->failed || (--*piece->pieces_left == 0 && !record_loaded(copy->load, table, target)))
+    const bool is_last = !target->failed && --*piece->pieces_left == 0;
+    if (is_last && !record_loaded(copy->load, table, target))
         return false;
     carrier_run(target, "COMMIT");
+    if (is_last && !target->failed)
+        table->is_copied = true;
+    copy->copied++;
     return !target->failed;
 }
 
@@ -149,10 +155,24 @@ static bool copy_on(Copy *copy, const Piece *piece, const Worker *worker, Error 
     return error_prefix(error, "could not load table %s", piece->table->name);
 }
 
+static bool build_indexes_meanwhile(const Copy *copy, Worker *worker, Error *error)
+{
+    PQfinish(worker->source);
+    worker->source = NULL;
+    for (bool built = true; built && copy->copied < copy->count && !*worker->abandoned;) {
+        if (!indexes_build_one(copy->indexes, worker, &built, error))
+            return false;
+    }
+    return true;
+}
+
+/* After the pieces comes one more job for each worker. */
 static bool copy_piece(void *context, size_t job, Worker *worker, Error *error)
 {
     Copy *copy = context;
     const Load *load = copy->load;
+    if (job >= copy->count)
+        return build_indexes_meanwhile(copy, worker, error);
     Piece *piece = &copy->pieces[job];
     if (!worker->source && !(source_snapshot_join(&load->snapshot, load->settings->source, &worker->source, error) &&
                              load_connect(load->settings, &worker->target, error)))
@@ -160,12 +180,22 @@ static bool copy_piece(void *context, size_t job, Worker *worker, Error *error)
     return lock_source_table(piece, worker->source, error) && (piece->blocked || copy_on(copy, piece, worker, error));
 }
 
-static void show_progress(void *context, size_t done)
+/* The snapshot holds up the source's DDL and vacuum, so it ends with the last row, even while an index is being built. */
+static void release_source(const Copy *copy)
 {
+    PGconn *source = copy->load->snapshot.connection;
+    if (copy->copied == copy->count && PQtransactionStatus(source) != PQTRANS_IDLE)
+        PQclear(PQexec(source, "ROLLBACK"));
+}
+
+static void show_progress(void *context, size_t jobs_done)
+{
+    (void)jobs_done;
     const Copy *copy = context;
+    release_source(copy);
     const uint64_t bytes = copy->bytes;
     const uint64_t per_second = bytes * 1000 / (uint64_t)(clock_ms() - copy->started_ms + 1);
-    log_progress("rows: %zu of %zu parts, %s, %s/s", done, copy->count, size_text(bytes).text,
+    log_progress("rows: %zu of %zu parts, %s, %s/s", (size_t)copy->copied, copy->count, size_text(bytes).text,
                  size_text(per_second).text);
 }
 
@@ -179,7 +209,7 @@ static bool needs_rows(const Load *load, const LoadTable *table)
 }
 
 /* Only a table that this load made is split: any other must change in one transaction. */
-static void add_pieces(Copy *copy, const LoadTable *table, uint64_t total_pages)
+static void add_pieces(Copy *copy, LoadTable *table, uint64_t total_pages)
 {
     const uint32_t pages = table->pages;
     Load *load = copy->load;
@@ -222,7 +252,7 @@ static bool plan_pieces(Copy *copy, Error *error)
         total_pages += needs_rows(load, table) ? table->pages : 0;
     }
     for (size_t index = 0; index < load->table_count; index++) {
-        const LoadTable *table = &load->tables[index];
+        LoadTable *table = &load->tables[index];
         if (needs_rows(load, table) && table->shared && table->treatment == TREATMENT_RELOAD)
             return error_set(error, ERROR_FAILED, "Delete this table's share of the rows, and use --append.",
                              "cannot reload %s, which holds the rows of several tables", table->name);
@@ -234,15 +264,17 @@ static bool plan_pieces(Copy *copy, Error *error)
     return !load->target.failed;
 }
 
-bool copy_tables(Load *load, Error *error)
+bool copy_tables(Load *load, const Indexes *indexes, Error *error)
 {
-    Copy copy = {.load = load, .started_ms = clock_ms()};
+    const size_t jobs = load->request->jobs;
+    Copy copy = {.load = load, .indexes = indexes, .started_ms = clock_ms()};
     bool copied =
-        plan_pieces(&copy, error) && pool_run(copy.count, load->request->jobs, copy_piece, show_progress, &copy, error);
+        plan_pieces(&copy, error) && pool_run(copy.count + jobs, jobs, copy_piece, show_progress, &copy, error);
     atomic_bool failed = false;
     const Worker own = {load->snapshot.connection, load->target.connection, &failed};
     for (size_t index = 0; copied && index < copy.count; index++)
         copied = !copy.pieces[index].blocked || copy_on(&copy, &copy.pieces[index], &own, error);
+    release_source(&copy);
     log_progress_end();
     if (copied && copy.count > 0)
         log_info("copied %" PRIu64 " rows (%s) in %s", (uint64_t)copy.rows, size_text(copy.bytes).text,

@@ -107,14 +107,15 @@ static bool finish(Load *load, Error *error)
     return !load->target.failed;
 }
 
-/* The source's locks and snapshot are given up as soon as its rows are read, since they hold up its DDL and vacuum. */
 static bool fill_target(Load *load, Error *error)
 {
     ScriptItem *script = script_select(load);
-    return structure_before_rows(load, script, error) && (load->settings->history || load_sequences(load, error)) &&
-           load_survey_target(load, error) && copy_tables(load, error) &&
-           pg_run(load->snapshot.connection, "COMMIT", PG_NO_PARAMETERS, error) &&
-           structure_after_rows(load, script, error) && finish(load, error);
+    if (!structure_before_rows(load, script, error) || (!load->settings->history && !load_sequences(load, error)) ||
+        !load_survey_target(load, error))
+        return false;
+    Indexes indexes = structure_list_indexes(load, script);
+    return copy_tables(load, &indexes, error) && indexes_build_rest(&indexes, error) &&
+           structure_after_indexes(load, script) && finish(load, error);
 }
 
 static bool copy_into_target(Attempt *attempt, Error *error)

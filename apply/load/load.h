@@ -8,6 +8,8 @@
 #include "common/base/map.h"
 #include "common/rules/plan.h"
 
+#include <stdatomic.h>
+
 typedef enum {
     TREATMENT_NONE,    /* not part of this load */
     TREATMENT_CREATE,  /* this load makes it, or made it before it was interrupted */
@@ -22,6 +24,7 @@ typedef struct {
     const char *name;      /* on the target, quoted */
     uint32_t pages;        /* on the source */
     Treatment treatment;
+    atomic_bool is_copied; /* by this run, and committed */
     bool shared; /* another table of the source has the same target */
 } LoadTable;
 

@@ -1,24 +1,14 @@
 #include "apply/load/structure.h"
 
 #include "apply/load/journal.h"
-#include "apply/load/pool.h"
-#include "apply/load/statement.h"
 #include "apply/postgres/history.h"
 #include "common/base/log.h"
-
-#include <stdlib.h>
 
 typedef enum {
     PHASE_BEFORE_ROWS,
     PHASE_INDEXES,
     PHASE_LAST,
 } Phase;
-
-typedef struct {
-    const Load *load;
-    Statement *statements;
-    size_t count;
-} IndexWork;
 
 static Phase phase_of(const ScriptItem *item)
 {
@@ -91,42 +81,17 @@ bool structure_before_rows(Load *load, ScriptItem *script, Error *error)
     return !load->target.failed;
 }
 
-static bool build_index(void *context, size_t job, Worker *worker, Error *error)
+Indexes structure_list_indexes(Load *load, ScriptItem *script)
 {
-    const IndexWork *work = context;
-    if (!worker->target && !load_connect(work->load->settings, &worker->target, error))
-        return false;
-    Carrier carrier = {.connection = worker->target, .settings = &work->load->ddl_settings, .error = error};
-    statement_run(&carrier, &work->statements[job]);
-    return carrier_free(&carrier);
-}
-
-static void show_indexes(void *context, size_t done)
-{
-    log_progress("indexes: %zu of %zu", done, ((const IndexWork *)context)->count);
-}
-
-static int largest_table_first(const void *left, const void *right)
-{
-    const ScriptItem *items[] = {((const Statement *)left)->item, ((const Statement *)right)->item};
-    const int64_t difference = (int64_t)items[1]->table->pages - items[0]->table->pages;
-    return difference ? (difference > 0) - (difference < 0) : (items[0] > items[1]) - (items[0] < items[1]);
-}
-
-static bool build_indexes(Load *load, ScriptItem *script, Error *error)
-{
-    IndexWork work = {load, arena_zeroed(&load->target.arena, load->archive.count + 1, sizeof(Statement)), 0};
+    Statement *statements = arena_zeroed(&load->target.arena, load->archive.count + 1, sizeof *statements);
+    size_t count = 0;
     json_t *owners = statement_sequence_owners(load);
     for (size_t index = 0; index < load->archive.count; index++) {
         if (is_due(load, script, index, PHASE_INDEXES))
-            work.count += statement_prepare(load, owners, &script[index], &work.statements[work.count]);
+            count += statement_prepare(load, owners, &script[index], &statements[count]);
     }
     json_decref(owners);
-    qsort(work.statements, work.count, sizeof(Statement), largest_table_first);
-    const bool built =
-        !load->target.failed && pool_run(work.count, load->request->jobs, build_index, show_indexes, &work, error);
-    log_progress_end();
-    return built;
+    return indexes_from(load, statements, count);
 }
 
 /* In the archive's order, since one may read another. */
@@ -145,12 +110,8 @@ static void refresh_views(Load *load, const ScriptItem *script)
     }
 }
 
-bool structure_after_rows(Load *load, ScriptItem *script, Error *error)
+bool structure_after_indexes(Load *load, ScriptItem *script)
 {
-    if (load->settings->history)
-        return true;
-    if (!build_indexes(load, script, error))
-        return false;
     run_in_order(load, script, PHASE_LAST);
     refresh_views(load, script);
     return !load->target.failed;

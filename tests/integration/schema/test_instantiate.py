@@ -68,7 +68,7 @@ def test_a_killed_load_is_resumed(feed, meanwhile):
     feed.shipper.run("build")
     blocker = feed.target.session()
     blocker.execute("begin; lock last in share mode")
-    load = feed.home.start("instantiate", "main")
+    load = feed.home.start("instantiate", "main", "--jobs", "3")
     wait_for(lambda: feed.target.value("select to_regclass('orders')") and
              feed.target.value("select count(*) from placer.snapshot") == 3, "the other tables")
     load.kill_group()
@@ -224,6 +224,7 @@ def test_a_promoted_clone_starts_at_its_fork(sandbox, source):
     assert_same_schema(source, clone)
 
 
+@pytest.mark.slow
 def test_the_servers_may_differ_in_version_encoding_and_settings(sandbox):
     source = Cluster.source(sandbox, initdb=("--wal-segsize=1", "-E", "WIN1251"), settings=[
         "timezone = 'Asia/Kathmandu'", "datestyle = 'SQL, DMY'", "intervalstyle = 'sql_standard'"])

@@ -28,7 +28,8 @@ def assert_whole(pipeline):
     assert_sequences_ahead(pipeline.source, pipeline.target)
 
 
-@pytest.mark.parametrize("shape", [str, in_one_transaction], ids=["one by one", "net effect"])
+@pytest.mark.parametrize("shape", [pytest.param(str, id="one by one", marks=pytest.mark.slow),
+                                   pytest.param(in_one_transaction, id="net effect")])
 def test_the_dictionary_alone_carries_structure(pipeline, shape):
     pipeline.set_up()
     for path in MIGRATIONS:
