@@ -15,7 +15,9 @@ enum {
 static uint64_t default_jobs(void)
 {
     const long processors = sysconf(_SC_NPROCESSORS_ONLN);
-    return processors < LEAST_DEFAULT_JOBS ? LEAST_DEFAULT_JOBS : processors > MOST_DEFAULT_JOBS ? MOST_DEFAULT_JOBS : (uint64_t)processors;
+    return processors < LEAST_DEFAULT_JOBS  ? LEAST_DEFAULT_JOBS
+           : processors > MOST_DEFAULT_JOBS ? MOST_DEFAULT_JOBS
+                                            : (uint64_t)processors;
 }
 
 static bool refuse_together(const Arguments *arguments, const char *first, const char *second, Error *error)

@@ -71,11 +71,12 @@ static void create_identity(Migration *migration, const Change *sequence)
     const char *alter = alter_owning_column(carrier, tree);
     migration_create(
         migration, sequence,
-        carrier_sql(carrier,
-                    "%s DROP IDENTITY IF EXISTS; DROP SEQUENCE IF EXISTS %s; %s SET NOT NULL; %s DROP DEFAULT;"
-                    " %s ADD %s AS IDENTITY (SEQUENCE NAME %s); ALTER SEQUENCE %s AS %s %s RESTART; SELECT setval(%L, %L)",
-                    alter, name, alter, alter, alter, generation(migration, tree_owning_table(tree), owner_of(tree)),
-                    name, name, tree_text_or_empty(tree, "type"), options_of(carrier, tree), name, value));
+        carrier_sql(
+            carrier,
+            "%s DROP IDENTITY IF EXISTS; DROP SEQUENCE IF EXISTS %s; %s SET NOT NULL; %s DROP DEFAULT;"
+            " %s ADD %s AS IDENTITY (SEQUENCE NAME %s); ALTER SEQUENCE %s AS %s %s RESTART; SELECT setval(%L, %L)",
+            alter, name, alter, alter, alter, generation(migration, tree_owning_table(tree), owner_of(tree)), name,
+            name, tree_text_or_empty(tree, "type"), options_of(carrier, tree), name, value));
 }
 
 /* PostgreSQL wants a sequence to have its table's owner. */

@@ -5,6 +5,10 @@
 #include "common/base/text.h"
 #include "common/pg/sql.h"
 
+enum {
+    FIRST_WITH_NAMED_NOT_NULL = 180000
+};
+
 /* A table can join a parent only if it has the parent's checks, and their text may be known only to the target. */
 static const char COPY_CHECKS[] =
     "SELECT format('ALTER TABLE %s ADD CONSTRAINT %I %s', $2::regclass, conname, pg_get_constraintdef(oid))"
@@ -109,16 +113,22 @@ static bool starts_like(Carrier *carrier, const json_t *table, const json_t *par
 
 static void add_columns(Migration *migration, const Change *table, bool may_generate, Buffer *sql)
 {
+    const bool names_not_null = PQserverVersion(migration->carrier->connection) >= FIRST_WITH_NAMED_NOT_NULL;
     const char *separator = "";
     size_t index;
     const json_t *column;
     json_array_foreach(json_object_get(table->after, "columns"), index, column) {
-        if (table->from_parent && tree_bool(column, "inherited") && !tree_bool(column, "local"))
+        const bool is_own = !table->from_parent || !tree_bool(column, "inherited") || tree_bool(column, "local");
+        /* Where NOT NULL is a constraint with a name, a child's own primary key brings its own. */
+        if (!is_own && !(names_not_null && tree_bool(column, "primary_key")))
             continue;
         buffer_add_text(sql, separator);
-        column_add_definition(migration, table, column, may_generate, sql);
-        buffer_add_text(sql, tree_bool(column, "not_null") ? " NOT NULL" : "");
         separator = ", ";
+        if (is_own)
+            column_add_definition(migration, table, column, may_generate, sql);
+        buffer_add_text(sql, tree_bool(column, "not_null") ? " NOT NULL" : "");
+        if (!is_own)
+            sql_format(sql, " %I", tree_text_or_empty(column, "name"));
     }
 }
 

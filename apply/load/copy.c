@@ -180,7 +180,8 @@ static bool copy_piece(void *context, size_t job, Worker *worker, Error *error)
     return lock_source_table(piece, worker->source, error) && (piece->blocked || copy_on(copy, piece, worker, error));
 }
 
-/* The snapshot holds up the source's DDL and vacuum, so it ends with the last row, even while an index is being built. */
+/* The snapshot holds up the source's DDL and vacuum, so it ends with the last row, even while an index is being built.
+ */
 static void release_source(const Copy *copy)
 {
     PGconn *source = copy->load->snapshot.connection;

@@ -25,7 +25,7 @@ typedef struct {
     uint32_t pages;        /* on the source */
     Treatment treatment;
     atomic_bool is_copied; /* by this run, and committed */
-    bool shared; /* another table of the source has the same target */
+    bool shared;           /* another table of the source has the same target */
 } LoadTable;
 
 typedef struct {

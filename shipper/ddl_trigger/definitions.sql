@@ -156,7 +156,7 @@ BEGIN
                || replace(quote_ident(conname), '%', '%%')))
     FROM pg_constraint k JOIN pg_attribute ON (attrelid, attnum) = (conrelid, conkey[1])
     WHERE conrelid = relation.oid AND contype = 'n' AND coninhcount = 0 AND placer.ddl_is_recent(k.xmin)
-        AND conname <> concat(relation.relname, '_', attname, '_not_null');
+        AND (NOT is_new OR conname <> concat(relation.relname, '_', attname, '_not_null'));
 END $$;
 
 CREATE FUNCTION placer.ddl_view(relation pg_class, tag text, renamed int)
@@ -395,7 +395,7 @@ BEGIN
         RETURN QUERY SELECT class, object, 'comment ' || number, placer.ddl_sql(placer.ddl_comment(class, object, number));
     WHEN host <> object AND (class <> 'pg_class'::regclass OR EXISTS (SELECT FROM pg_index WHERE indexrelid = object)) THEN
         RETURN QUERY SELECT * FROM placer.ddl_parts(host) p WHERE (p.catalog, p.id) = (class, object);
-        RETURN QUERY SELECT * FROM placer.ddl_columns((SELECT c FROM pg_class c WHERE oid = host), true) p
+        RETURN QUERY SELECT * FROM placer.ddl_columns((SELECT c FROM pg_class c WHERE oid = host), false) p
         WHERE class = 'pg_constraint'::regclass AND p.part LIKE 'name of %';
     WHEN class = 'pg_class'::regclass THEN
         RETURN QUERY SELECT * FROM placer.ddl_relation(object, tag, number);

@@ -5,16 +5,18 @@ import re
 from .cluster import Cluster
 
 
-def schema_statements(server: Cluster, dumper: Cluster | None = None, database: str = "app") -> set[str]:
+def schema_statements(server: Cluster, exact: bool = True) -> set[str]:
     """What pg_dump --schema-only gives, without placer's own objects."""
-    dump = (dumper or server).run("pg_dump", "--schema-only", "--exclude-schema=placer", "-d",
-                                  server.conninfo_for(database)).stdout
+    dump = server.run("pg_dump", "--schema-only", "--exclude-schema=placer", "-d", server.conninfo).stdout
     text = "".join(f"{line}\n" for line in dump.splitlines() if not re.match(r"--|\\|$", line))
+    if not exact:
+        text = re.sub(r"CONSTRAINT \S+ NOT NULL", "NOT NULL", text)
     return {statement for statement in text.split(";\n") if "EVENT TRIGGER placer_" not in statement}
 
 
-def assert_same_schema(source: Cluster, target: Cluster) -> None:
-    wanted, found = schema_statements(source), schema_statements(target)
+def assert_same_schema(source: Cluster, target: Cluster, exact: bool = True) -> None:
+    """Only the DDL trigger carries the names that NOT NULL constraints have from 18 on, which `exact` compares."""
+    wanted, found = schema_statements(source, exact), schema_statements(target, exact)
     assert wanted == found, "\n".join(["only on the source:", *sorted(wanted - found)[:8],
                                        "only on the target:", *sorted(found - wanted)[:8]])
 

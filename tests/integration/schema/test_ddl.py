@@ -4,7 +4,7 @@ import pytest
 
 from harness.schemas import not_carried
 
-# It records the rights that it ran with, where only a superuser can.
+# It fails any statement that runs it as a superuser.
 PROBE = """
 create function public.probe(n int) returns int language plpgsql immutable as $$ begin
     if current_setting('is_superuser') = 'on' and current_user = 'postgres' then raise 'ran as a superuser'; end if;
@@ -70,7 +70,8 @@ def test_sequences_stay_ahead_of_every_key_that_the_source_used(feed):
     feed.source.sql("""create table early (id serial); insert into early default values;
         create sequence down increment -5; select nextval('down'); create sequence unused start 7""")
     feed.set_up()
-    feed.source.sql("""insert into early select from generate_series(1, 20); select nextval('down') from generate_series(1, 50);
+    feed.source.sql("""insert into early select from generate_series(1, 20);
+        select nextval('down') from generate_series(1, 50);
         create table undone (id int generated always as identity);
         begin; insert into undone default values; rollback; insert into undone select from generate_series(1, 20);
         create sequence moved; select setval('moved', 500); alter sequence moved rename to renamed;
@@ -84,7 +85,8 @@ def test_sequences_stay_ahead_of_every_key_that_the_source_used(feed):
 
 def test_a_roles_code_never_runs_with_the_applys_rights(feed):
     add_role(feed, "author")
-    uses = """create table {0} (id int primary key check (probe(id) > 0), twice int generated always as (probe(2) * id) stored);
+    uses = """create table {0} (id int primary key check (probe(id) > 0),
+                            twice int generated always as (probe(2) * id) stored);
         create index on {0} (probe(id)); create domain {0}_domain as int check (probe(value) > 0);
         alter table {0} add d {0}_domain default probe(1);
         create function {0}_fire() returns trigger language plpgsql as 'begin perform public.probe(1); return new; end';
@@ -195,7 +197,8 @@ def test_the_target_role_needs_no_superuser(feed):
                     "insert into u default values", user="owner_elsewhere")
     feed.catch_up()
     feed.assert_equal()
-    assert {"view public.v", "the owner of table public.t", "the owner of table public.u"} <= set(not_carried(feed.target))
+    listed = set(not_carried(feed.target))
+    assert listed >= {"view public.v", "the owner of table public.t", "the owner of table public.u"}
 
 
 @pytest.mark.slow

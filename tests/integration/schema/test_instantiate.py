@@ -152,7 +152,8 @@ def test_rules_and_transformations_hold_in_the_load_and_in_ddl(feed):
     assert feed.target.rows("select id, customer_id, area, total, number, site from north.sales order by 1") == \
         feed.source.rows("select *, 'one' from orders order by 1")
     assert feed.target.rows("table customer order by 1") == feed.source.rows("select id, name from customer order by 1")
-    assert feed.target.sql("select indexname from pg_indexes where schemaname in ('north', 'public') order by 1").split() == [
+    indexes = feed.target.sql("select indexname from pg_indexes where schemaname in ('north', 'public') order by 1")
+    assert indexes.split() == [
         "by_region", "customer_name_key", "customer_pkey", "orders_pkey", "orders_region_idx", "visit_pkey"]
     assert feed.target.value("select to_regclass('audit') is null and to_regclass('audited') is null")
     assert feed.target.value("select pg_typeof(min(since))::text from visit where day is null") == "date"
@@ -230,7 +231,8 @@ def test_the_servers_may_differ_in_version_encoding_and_settings(sandbox):
         "timezone = 'Asia/Kathmandu'", "datestyle = 'SQL, DMY'", "intervalstyle = 'sql_standard'"])
     target = Cluster.target(sandbox, version=15 if PG_VERSION == 18 else 18, settings=[
         "timezone = 'America/St_Johns'", "datestyle = 'Postgres, MDY'"])
-    rows = """values (%d, 'да', '2025-03-04 01:30', '2025-03-04 01:30+05:45', '-1 day -2 hours', '-92233720368547758.08'),
+    rows = """values (%d, 'да', '2025-03-04 01:30', '2025-03-04 01:30+05:45', '-1 day -2 hours',
+               '-92233720368547758.08'),
               (%d, null, '-infinity', '0001-01-01 00:00+00 BC', null, null)"""
     source.sql(f"""create table shift (id int primary key, "да" text, a timestamp, b timestamptz, i interval, m money);
                    insert into shift {rows % (1, 2)};

@@ -21,10 +21,10 @@ def in_one_transaction(script):
     return f"begin;\n{script}\ncommit;"
 
 
-def assert_whole(pipeline):
+def assert_whole(pipeline, exact=True):
     pipeline.assert_equal()
     assert not_carried(pipeline.target) == {}
-    assert_same_schema(pipeline.source, pipeline.target)
+    assert_same_schema(pipeline.source, pipeline.target, exact)
     assert_sequences_ahead(pipeline.source, pipeline.target)
 
 
@@ -35,7 +35,7 @@ def test_the_dictionary_alone_carries_structure(pipeline, shape):
     for path in MIGRATIONS:
         pipeline.source.sql(shape(path.read_text()))
     pipeline.catch_up()
-    assert_whole(pipeline)
+    assert_whole(pipeline, exact=False)
 
 
 def test_the_trigger_carries_whole_schemas(pipeline):
@@ -48,7 +48,8 @@ def test_the_trigger_carries_whole_schemas(pipeline):
         pipeline.source.sql(script)
     pipeline.catch_up()
     assert_whole(pipeline)
-    assert pipeline.target.sql("table article_counts order by 1") == pipeline.source.sql("table article_counts order by 1")
+    counts = "table article_counts order by 1"
+    assert pipeline.target.rows(counts) == pipeline.source.rows(counts)
     assert pipeline.target.value("select relispopulated from pg_class where relname = 'later'") is False
 
 

@@ -39,5 +39,5 @@ def test_the_net_effect_of_any_migration_is_carried(feed, seed):
     feed.catch_up()
     feed.assert_equal()
     assert not_carried(feed.target) == {}
-    assert_same_schema(feed.source, feed.target)
+    assert_same_schema(feed.source, feed.target, exact=False)
     assert_sequences_ahead(feed.source, feed.target)
