@@ -109,7 +109,7 @@ const json_t *tree_find(const json_t *tree, const char *array, const char *key, 
     return NULL;
 }
 
-static const json_t *host_of(const json_t *tree)
+const json_t *tree_host(const json_t *tree)
 {
     const json_t *domain = json_object_get(tree, "domain");
     return domain ? domain : json_object_get(tree, "table");
@@ -129,7 +129,7 @@ Subject change_subject(Carrier *carrier, const Change *change)
     const char *label = carrier_sql(carrier, "%s %s", kind, plain_name(carrier, tree));
     if (change_is_part(change))
         label = carrier_sql(carrier, "%s %s on %s", kind, tree_text_or_empty(tree, "name"),
-                            plain_name(carrier, host_of(tree)));
+                            plain_name(carrier, tree_host(tree)));
     else if (change->kind == KIND_FUNCTION)
         label = carrier_sql(carrier, "%s(%s)", label, tree_text_or_empty(tree, "arguments"));
     return (Subject){change->oid, "", label};
@@ -137,7 +137,7 @@ Subject change_subject(Carrier *carrier, const Change *change)
 
 void change_locate(Carrier *carrier, Change *change)
 {
-    const json_t *tree = change_is_part(change) ? host_of(change->before) : change->before;
+    const json_t *tree = change_is_part(change) ? tree_host(change->before) : change->before;
     const char *name = change->kind <= KIND_EXTENSION ? tree_text_or_empty(tree, "name") : carrier_name(carrier, tree);
     if (change->kind == KIND_FUNCTION) {
         name = carrier_sql(carrier, "%s(%s)", name, tree_text_or_empty(tree, "arguments"));

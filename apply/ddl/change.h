@@ -53,6 +53,8 @@ bool change_is_part(const Change *change);
 const json_t *change_tree(const Change *change);
 /* The reference to the table that it belongs to, or NULL. */
 const json_t *tree_owning_table(const json_t *tree);
+/* The reference to a constraint's domain, or to the table of any other part or an index. */
+const json_t *tree_host(const json_t *tree);
 bool change_is_creation(const Change *change);
 bool change_is_alteration(const Change *change);
 bool change_is_drop(const Change *change);

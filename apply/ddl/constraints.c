@@ -5,8 +5,7 @@
 
 static const json_t *host_of(const Change *change)
 {
-    const json_t *domain = json_object_get(change_tree(change), "domain");
-    return domain ? domain : json_object_get(change_tree(change), "table");
+    return tree_host(change_tree(change));
 }
 
 static bool has_index(const Change *change)

@@ -4,6 +4,9 @@
 #include "common/pg/authors.h"
 
 EMBED_TEXT(DDL_DEFINITIONS_SQL, "shipper/ddl_trigger/definitions.sql");
+EMBED_TEXT(DDL_PRIVILEGES_SQL, "shipper/ddl_trigger/privileges.sql");
+EMBED_TEXT(DDL_RELATIONS_SQL, "shipper/ddl_trigger/relations.sql");
+EMBED_TEXT(DDL_OBJECTS_SQL, "shipper/ddl_trigger/objects.sql");
 EMBED_TEXT(DDL_TRIGGER_SQL, "shipper/ddl_trigger/trigger.sql");
 
 static const char AUTHORS_FUNCTION[] =
@@ -72,9 +75,16 @@ bool ddl_trigger_install(PGconn *source, Error *error)
     if (!survey.schema_is_safe)
         return error_set(error, ERROR_FAILED, "Check what is in it, and give it to a superuser or drop it.",
                          "schema \"placer\" belongs to a role that is no superuser");
-    const char *const steps[] = {
-        DROP_ALL, "CREATE SCHEMA IF NOT EXISTS placer", AUTHORS_FUNCTION, DDL_DEFINITIONS_SQL, DDL_TRIGGER_SQL, ENABLE,
-        "COMMIT"};
+    const char *const steps[] = {DROP_ALL,
+                                 "CREATE SCHEMA IF NOT EXISTS placer",
+                                 AUTHORS_FUNCTION,
+                                 DDL_DEFINITIONS_SQL,
+                                 DDL_PRIVILEGES_SQL,
+                                 DDL_RELATIONS_SQL,
+                                 DDL_OBJECTS_SQL,
+                                 DDL_TRIGGER_SQL,
+                                 ENABLE,
+                                 "COMMIT"};
     for (size_t index = 0; index < LENGTH_OF(steps); index++) {
         if (!pg_run(source, steps[index], PG_NO_PARAMETERS, error))
             return error_prefix(error, "could not install the DDL trigger");

@@ -42,8 +42,10 @@ END $$;
 -- What a consumer's rules go by.
 CREATE FUNCTION placer.ddl_reference(relation oid) RETURNS jsonb LANGUAGE plpgsql STABLE AS $$
 BEGIN
-    RETURN (SELECT jsonb_build_object('oid', c.oid::int8, 'schema', nspname, 'name', relname, 'kind', relkind, 'parents',
-        (SELECT jsonb_agg(jsonb_build_object('oid', p.oid::int8, 'schema', pn.nspname, 'name', p.relname) ORDER BY level)
+    RETURN (SELECT jsonb_build_object('oid', c.oid::int8, 'schema', nspname, 'name', relname, 'kind', relkind,
+        'parents',
+        (SELECT jsonb_agg(jsonb_build_object('oid', p.oid::int8, 'schema', pn.nspname, 'name', p.relname)
+            ORDER BY level)
          FROM pg_partition_ancestors(c.oid) WITH ORDINALITY ancestor(id, level) JOIN pg_class p ON p.oid = id
              JOIN pg_namespace pn ON pn.oid = p.relnamespace
          WHERE level > 1))
@@ -72,7 +74,8 @@ BEGIN
         'name', CASE WHEN class <> 'pg_namespace'::regclass THEN place.object_names[2] END,
         'label', concat('the ' || nullif(part, '') || ' of ', pg_describe_object(class, object, 0)),
         'role', owner.rolname, 'is_superuser', owner.rolsuper,
-        'by_superuser', (SELECT rolsuper FROM pg_roles WHERE rolname = session_user) AND current_setting('role') = 'none',
+        'by_superuser', (SELECT rolsuper FROM pg_roles WHERE rolname = session_user)
+            AND current_setting('role') = 'none',
         'catalog', guard_class::regclass,
         'address', CASE WHEN members ? 'guarded' THEN placer.ddl_sql(CASE guard_class
             WHEN 'pg_proc'::regclass THEN guard::regprocedure::text
@@ -128,7 +131,8 @@ BEGIN
                CASE WHEN bool_or(command_tag = tag) THEN tag ELSE max(command_tag) END AS command_tag
         FROM touched GROUP BY class, object, CASE command_tag WHEN 'COMMENT' THEN number END ORDER BY min(place), object
     LOOP
-        RETURN QUERY SELECT * FROM placer.ddl_object(command.class, command.object, command.number, command.command_tag);
+        RETURN QUERY SELECT * FROM placer.ddl_object(command.class, command.object, command.number,
+            command.command_tag);
     END LOOP;
 END $$;
 
@@ -136,7 +140,8 @@ CREATE FUNCTION placer.ddl_drops() RETURNS jsonb LANGUAGE sql STABLE AS $$
     SELECT jsonb_agg(jsonb_build_object('kind', 'text', 'before', NULL, 'after', jsonb_strip_nulls(jsonb_build_object(
                'version', 1, 'oid', objid::int8, 'part', '', 'schema', schema_name, 'name', object_name,
                'label', concat('the drop of ', object_type, ' ', object_identity),
-               'sql', format('DROP %s', placer.ddl_name(object_type, 'IF EXISTS ' || object_identity))))) ORDER BY ordinality DESC)
+               'sql', format('DROP %s', placer.ddl_name(object_type, 'IF EXISTS ' || object_identity)))))
+                   ORDER BY ordinality DESC)
     FROM pg_event_trigger_dropped_objects() WITH ORDINALITY
     WHERE NOT is_temporary AND object_type IN ('statistics object', 'collation', 'cast', 'operator',
                                                'text search configuration', 'text search dictionary')
@@ -161,10 +166,12 @@ BEGIN
         IF TG_EVENT = 'sql_drop' THEN
             changes := CASE WHEN TG_TAG <> 'DROP EXTENSION' THEN placer.ddl_drops() END;
         ELSIF TG_EVENT = 'table_rewrite' THEN
-            changes := (SELECT jsonb_agg(change) FROM placer.ddl_table_expressions(pg_event_trigger_table_rewrite_oid()),
+            changes := (SELECT jsonb_agg(change)
+                FROM placer.ddl_table_expressions(pg_event_trigger_table_rewrite_oid()),
                             placer.ddl_change(catalog, id, part, members) change WHERE change IS NOT NULL);
         ELSE
-            changes := (SELECT jsonb_agg(change ORDER BY ordinality) FROM placer.ddl_texts_at_end(TG_TAG) WITH ORDINALITY,
+            changes := (SELECT jsonb_agg(change ORDER BY ordinality)
+                FROM placer.ddl_texts_at_end(TG_TAG) WITH ORDINALITY,
                             placer.ddl_change(catalog, id, part, members) change WHERE change IS NOT NULL);
         END IF;
     EXCEPTION WHEN OTHERS THEN

@@ -276,6 +276,7 @@ def test_history_tables_get_the_first_rows(feed):
     assert feed.target.rows("select op, count(*) from orders group by 1 order by 1") == [("delete", 1), ("load", 20)]
 
 
+@pytest.mark.slow
 def test_ddl_that_waits_for_the_snapshot_does_not_hang_the_load(feed):
     feed.source.sql("create table big (id int primary key); insert into big select generate_series(1, 999);"
                     "create table small (id int primary key); insert into small values (1)")

@@ -53,6 +53,7 @@ def test_the_trigger_carries_whole_schemas(pipeline):
     assert pipeline.target.value("select relispopulated from pg_class where relname = 'later'") is False
 
 
+@pytest.mark.slow
 def test_without_the_trigger_rows_still_arrive_and_the_rest_is_listed(pipeline):
     before, after = halves(APPLICATIONS)
     for script in before:

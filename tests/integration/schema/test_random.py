@@ -15,7 +15,7 @@ FIRST, LAST = map(int, os.environ.get("PLACER_SEEDS", "1-1").split("-"))
 SEEDS = range(FIRST, LAST + 1)
 
 
-@pytest.mark.parametrize("parallelism", [1, 4])
+@pytest.mark.parametrize("parallelism", [pytest.param(1, marks=pytest.mark.slow), 4])
 @pytest.mark.parametrize("seed", SEEDS)
 def test_a_target_follows_interleaved_writers(feed, seed, parallelism):
     workload = RandomWorkload(feed.source, seed * 10 + parallelism, replicable=True)
