@@ -5,10 +5,12 @@
 #include "dict/define/members.h"
 #include "dict/expression/constant.h"
 #include "dict/expression/harmless.h"
+#include "dict/expression/syntax.h"
 
 enum {
     FORM_EXPLICIT_CAST = 1,
     FORM_IMPLICIT_CAST = 2,
+    FORM_SQL_SYNTAX = 3,
 };
 
 /* Failure is sticky, so the writers below need not check each step. */
@@ -148,6 +150,27 @@ static int32_t cast_typmod(const Node *argument)
     return length && length->bytes.size >= sizeof(int32_t) ? (int32_t)load_u32(length->bytes.bytes) : -1;
 }
 
+static const Node *item_at(const Node *item, int index)
+{
+    for (; item && index > 0; index--)
+        item = item->next;
+    return item;
+}
+
+static void add_syntax(Writer *writer, const char *syntax, const Node *arguments)
+{
+    for (const char *at = syntax; *at; at++) {
+        if (*at == '$') {
+            add_node(writer, without_implicit_casts(item_at(arguments, *++at - '1')));
+        } else if (*at == '#') {
+            const Node *constant = item_at(arguments, *++at - '1');
+            require(writer, constant_add_literal(&writer->sql, writer->database, constant));
+        } else {
+            buffer_add_char(&writer->sql, *at);
+        }
+    }
+}
+
 static void write_function(Writer *writer, const Node *node)
 {
     const Node *argument = node_items(node, "args");
@@ -155,6 +178,11 @@ static void write_function(Writer *writer, const Node *node)
     vet_function(writer, node_oid(node, "funcid"));
     if (form == FORM_EXPLICIT_CAST || form == FORM_IMPLICIT_CAST) {
         add_cast(writer, argument, node_oid(node, "funcresulttype"), cast_typmod(argument));
+        return;
+    }
+    const char *syntax = form == FORM_SQL_SYNTAX ? syntax_of_call(writer->database, node) : NULL;
+    if (syntax) {
+        add_syntax(writer, syntax, argument);
         return;
     }
     require(writer, name_add_sql(&writer->sql, writer->database, PG_PROC, node_oid(node, "funcid")));
@@ -179,8 +207,13 @@ static void write_coercion(Writer *writer, const Node *node)
 static void write_boolean(Writer *writer, const Node *node)
 {
     const char *operation = node_text(node, "boolop");
-    add_list(writer, text_equal(operation, "not") ? "(NOT " : "(", node_items(node, "args"),
-             text_equal(operation, "and") ? " AND " : " OR ", ")");
+    const char *separator = text_equal(operation, "and") ? " AND " : " OR ";
+    const Node *first = node_items(node, "args");
+    add_between(writer, text_equal(operation, "not") ? "(NOT " : "(", first, "");
+    /* BETWEEN leaves an AND inside an AND. The parser would merge the two, but for a cast that it then drops. */
+    if (first && first->next && text_equal(node_text(first, "boolop"), operation))
+        add_text(writer, "::boolean");
+    add_list(writer, first && first->next ? separator : "", first ? first->next : NULL, separator, ")");
 }
 
 static void write_null_test(Writer *writer, const Node *node)
