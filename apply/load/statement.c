@@ -1,6 +1,7 @@
 #include "apply/load/statement.h"
 
 #include "apply/load/journal.h"
+#include "common/pg/read_back.h"
 #include "common/pg/sql.h"
 #include "common/pg/token.h"
 #include "common/rules/reshape.h"
@@ -141,7 +142,7 @@ bool statement_prepare(Load *load, const json_t *sequence_owners, ScriptItem *it
                              &carrier->arena, sequence_owners};
     bool complete;
     const char *drop = reshape_statement(&renamer, entry->drop_sql, &complete);
-    sql = reshape_statement(&renamer, sql, &complete);
+    sql = sql_for_reading_back(&carrier->arena, reshape_statement(&renamer, sql, &complete));
     statement->sql = is_table ? with_planned_columns(load, item->table, sql) : sql;
     statement->journal = journal_entry(carrier, JOURNAL_STATEMENT, (uint32_t)(entry - load->archive.items),
                                        text_starts_with(drop, "--") ? NULL : drop);
