@@ -3,6 +3,15 @@
 #include "apply/ddl/options.h"
 #include "common/pg/sql.h"
 
+/* An attached index of table $1 that is defined like its unattached index $2; or, if $3, is the primary key. */
+static const char FIND_TWIN[] =
+    "WITH own AS (SELECT c.oid, relname, relispartition, indisprimary, indisunique,"
+    "     substr(pg_get_indexdef(c.oid), strpos(pg_get_indexdef(c.oid), ' USING ')) AS definition"
+    "   FROM pg_index JOIN pg_class c ON c.oid = indexrelid WHERE indrelid = to_regclass($1))"
+    " SELECT oid::regclass FROM own WHERE relispartition AND relname <> $2 AND ($3 AND indisprimary OR"
+    "   (indisunique, definition) = (SELECT indisunique, definition FROM own WHERE relname = $2 AND NOT "
+    "relispartition))";
+
 static const json_t *host_of(const Change *change)
 {
     return tree_host(change_tree(change));
@@ -143,6 +152,27 @@ static void create(Migration *migration, const Change *change)
         backlog_expect_text(migration->backlog, change_subject(migration->carrier, change));
 }
 
+/* The source indexed ONLY the parent, and now attaches a partition's index. Here the parent's index made one for each
+ * partition at once, which takes this one's place and name. */
+static void give_way_to_twin(Migration *migration, const Change *change)
+{
+    Carrier *carrier = migration->carrier;
+    const char *name = carrier_name(carrier, change->kind == KIND_INDEX ? change->after : host_of(change));
+    const char *own = tree_text_or_empty(change->after, "name");
+    const char *twin =
+        carrier_value(carrier, FIND_TWIN,
+                      PG_PARAMETERS(carrier_name(carrier, host_of(change)), own,
+                                    change->kind == KIND_CONSTRAINT && tree_kind_is(change->after, 'p') ? "t" : "f"));
+    if (!twin)
+        return;
+    const char *drop = change->kind == KIND_INDEX
+                           ? carrier_sql(carrier, "DROP INDEX %s", name)
+                           : carrier_sql(carrier, "ALTER TABLE %s DROP CONSTRAINT IF EXISTS %I", name, own);
+    const Subject subject = change_subject(carrier, change);
+    note_clear(carrier, subject);
+    migration_carry(migration, subject, carrier_sql(carrier, "%s; ALTER INDEX %s RENAME TO %I", drop, twin, own));
+}
+
 static void alter(Migration *migration, const Change *change)
 {
     Carrier *carrier = migration->carrier;
@@ -174,8 +204,11 @@ static void create_or_alter(Migration *migration, const Change *change)
 {
     if (change_is_creation(change))
         create(migration, change);
-    else if (change_is_alteration(change))
-        alter(migration, change);
+    if (!change_is_alteration(change))
+        return;
+    if (has_index(change) && change_touches(change, "inherited") && tree_bool(change->after, "inherited"))
+        give_way_to_twin(migration, change);
+    alter(migration, change);
 }
 
 void domain_checks_try(Migration *migration)

@@ -98,6 +98,14 @@ static bool belongs_to_extension(const Change *change)
            (tree_text(tree, "extension") && !(change->kind == KIND_TABLE && change_is_creation(change)));
 }
 
+/* An extension's script lets go of an object before it drops it. The target has run the whole script by then. */
+static bool is_kept_by_extension(Carrier *carrier, const Change *change)
+{
+    return change_is_drop(change) && change->target && !change_is_part(change) &&
+           carrier_value(carrier, "SELECT 1 FROM pg_depend WHERE (classid, objid, deptype) = ($1::regclass, $2, 'e')",
+                         PG_PARAMETERS(change_catalog(change), change->target));
+}
+
 static void add_change(Migration *migration, const Entry *entry, const json_t *given)
 {
     Change change = {
@@ -118,6 +126,8 @@ static void add_change(Migration *migration, const Entry *entry, const json_t *g
         return;
     if (change.before && !change.entered && change.kind != KIND_TEXT)
         change_locate(migration->carrier, &change);
+    if (is_kept_by_extension(migration->carrier, &change))
+        return;
     if (change.kind == KIND_TABLE && change.before && change.after && !change.target &&
         !tree_kind_is(change.after, 'm')) {
         change.before = NULL;

@@ -106,7 +106,8 @@ static void run_text(Migration *migration, const json_t *text, Subject subject)
     provide_roles(carrier, text);
     if (!*subject.part && tree_text(text, "role"))
         migration_provide_schema(migration, text);
-    const char *sql = carrier_sql(carrier, "%s%s", revocation(carrier, text), sql_for_reading_back(&carrier->arena, tree_text(text, "sql")));
+    const char *sql = carrier_sql(carrier, "%s%s", revocation(carrier, text),
+                                  sql_for_reading_back(&carrier->arena, tree_text(text, "sql")));
     const Ownership owner = {
         .role = tree_text_or_empty(text, "role"),
         .is_superuser = tree_bool(text, "is_superuser"),

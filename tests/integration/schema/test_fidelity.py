@@ -1,0 +1,36 @@
+"""Everyday migrations whose result is easy to carry almost, but not quite, as it is."""
+
+from harness.schemas import assert_same_schema, not_carried
+
+RESPELT = """
+    create table {0}(id int primary key, state varchar(9) check (state in ('new', 'old')), size int,
+                     check (size between 1 and 9 and id > 0), check (id not between 3 and 4 or size = 1));
+    create view {0}_view as select id, '((a AND b) AND c)' as text from {0}
+        where state not in ('a', 'b') and (size between 1 and 2 and trim(state) <> '');
+    create policy own on {0} using (state in ('new', 'old'));"""
+INDEXED_PIECE_BY_PIECE = """
+    create table log(id int not null, note text) partition by range (id);
+    create table log_all partition of log default;
+    alter table only log add primary key (id);
+    create index by_note on only log(note);
+    create index by_lower on only log(lower(note));
+    alter table log_all add constraint own_key primary key (id);
+    create index concurrently own_note on log_all(note);
+    create index concurrently own_lower on log_all(lower(note));
+    alter index log_pkey attach partition own_key;
+    alter index by_note attach partition own_note;
+    alter index by_lower attach partition own_lower;
+    insert into log values (1, 'x');"""
+# Its script makes functions, and then drops them for newer ones.
+EXTENSION = "create extension pg_stat_statements;"
+
+
+def test_the_target_prints_the_same_schema(feed):
+    feed.source.sql(RESPELT.format("loaded"))
+    feed.shipper.run("ddl-trigger", "install")
+    feed.set_up()
+    feed.source.sql(RESPELT.format("streamed") + INDEXED_PIECE_BY_PIECE + EXTENSION)
+    feed.catch_up()
+    feed.assert_equal()
+    assert not_carried(feed.target) == {}
+    assert_same_schema(feed.source, feed.target)
