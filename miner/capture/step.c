@@ -95,11 +95,16 @@ static bool change_timeline(Capture *capture, Step *step, Error *error)
     return capture_checkpoint(capture, error);
 }
 
-static bool set_damage_aside(Capture *capture, Error *error)
+/* Notes the record at fault, and sets the log aside if it failed a check. Returns false. */
+static bool handle_failure(Capture *capture, Error *error)
 {
+    const MinerProgress progress = miner_progress(capture->miner);
     uint32_t timeline;
     Scn first, last;
-    if (!miner_damage(capture->miner, &timeline, &first, &last))
+    const bool damaged = miner_damage(capture->miner, &timeline, &first, &last);
+    if (!error_is_retryable(error))
+        capture->fault = damaged ? progress.next : progress.last_record;
+    if (!damaged)
         return false;
     const uint32_t size = capture->point.identity.segment_size;
     for (Scn start = segment_start(first, size); start <= last; start += size) {
@@ -115,12 +120,9 @@ static bool set_damage_aside(Capture *capture, Error *error)
 static bool mine(Capture *capture, Scn limit, MinerStop *stop, Error *error)
 {
     const Scn before = capture->point.scn;
-    const bool mined = miner_run(capture->miner, earlier(limit, capture_next_break(capture)), STEP_BUDGET, stop, error);
+    if (!miner_run(capture->miner, earlier(limit, capture_next_break(capture)), STEP_BUDGET, stop, error))
+        return handle_failure(capture, error);
     const Scn next = miner_progress(capture->miner).next;
-    if (!mined) {
-        capture->fault = error->kind == ERROR_IO || error->kind == ERROR_TRANSIENT ? 0 : next;
-        return set_damage_aside(capture, error);
-    }
     capture->point.scn = next;
     if (*stop == MINER_LIMIT && next < limit)
         *stop = MINER_BUDGET;

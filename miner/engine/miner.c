@@ -138,6 +138,7 @@ MinerProgress miner_progress(const Miner *miner)
 {
     return (MinerProgress){
         .next = wal_reader_position(miner->reader).next ? wal_reader_next_start(miner->reader) : 0,
+        .last_record = wal_reader_position(miner->reader).previous,
         .wanted = wal_reader_wanted(miner->reader),
         .timeline = miner->timeline,
         .last_commit = miner->last_commit,

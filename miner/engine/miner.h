@@ -3,7 +3,8 @@
  *
  * 1. It is deterministic: the same state and log give the same entries.
  * 2. Every call returns between transactions, so the queue, the dictionary and miner_save() agree at any return.
- * 3. After a failed miner_run() only miner_damage() and miner_free() are allowed. Start again from the saved state.
+ * 3. After a failed miner_run() only miner_damage(), miner_progress() and miner_free() are allowed. Start again from
+ * the saved state.
  * 4. It never commits the dictionary, and never flushes the encoder. */
 #pragma once
 
@@ -54,8 +55,9 @@ typedef enum {
 } MinerStop;
 
 typedef struct {
-    Scn next;   /* where the next record starts: the required checkpoint, and the queue's `through` */
-    Scn wanted; /* after MINER_END_OF_LOG, the first byte that the source lacks; it may be segments past `next` */
+    Scn next;        /* where the next record starts: the required checkpoint, and the queue's `through` */
+    Scn last_record; /* where the last one read starts: after a failure that is not damage, the one at fault */
+    Scn wanted;      /* after MINER_END_OF_LOG, the first byte that the source lacks; it may be segments past `next` */
     uint32_t timeline;
     Scn last_commit;     /* the last commit record read, in any database */
     Timestamp last_time; /* of that commit */
