@@ -13,6 +13,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 static char home[] = "/tmp/placer-fuzz-XXXXXX";
 
 /* Syncs would take all of the time. */
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 int fsync(int descriptor)
 {
     return descriptor < 0;
@@ -22,6 +23,7 @@ int fdatasync(int descriptor)
 {
     return descriptor < 0;
 }
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
 
 static void remove_home(void)
 {

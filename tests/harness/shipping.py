@@ -40,7 +40,8 @@ class Site:
     def write(self, rows: int = 10, server: Cluster | None = None, width: int = 1) -> None:
         """One transaction of the next ids. A row has `width` times 32 characters that do not compress well."""
         (server or self.source).sql(f"""
-            insert into {self.name} select n, (select string_agg(md5((n * g)::text), '') from generate_series(1, {width}) g)
+            insert into {self.name}
+            select n, (select string_agg(md5((n * g)::text), '') from generate_series(1, {width}) g)
             from generate_series({self.written + 1}, {self.written + rows}) n""")
         self.written += rows
 

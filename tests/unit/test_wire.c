@@ -92,7 +92,7 @@ TEST(a_segment_is_checked_in_pieces_of_any_size)
         sample_segment_add(&segment, size, (uint8_t)size);
     static const size_t PIECES[] = {1, 23, SEGMENT_PAGE_SIZE, 70001, SEGMENT_SIZE_MIN};
     for (size_t i = 0; i < LENGTH_OF(PIECES); i++) {
-        SegmentCheck check;
+        SegmentCheck check = {0};
         assert_succeeds(check_in_pieces(&segment.bytes, PIECES[i], &check, &error));
         assert_true(check.closed);
     }
@@ -102,7 +102,7 @@ TEST(a_segment_is_checked_in_pieces_of_any_size)
 TEST(any_changed_byte_of_a_record_is_found_and_none_after_the_switch)
 {
     SampleSegment segment = {.id = THIRD};
-    SegmentCheck check;
+    SegmentCheck check = {0};
     sample_segment_add(&segment, 80, 1);
     sample_segment_add(&segment, 160, 2);
     sample_segment_switch(&segment);
