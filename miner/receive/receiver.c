@@ -67,6 +67,9 @@ static bool greet(Receiver *receiver, const json_t *request, json_t *result, Err
 static bool take_news(Receiver *receiver, const json_t *tree, Error *error)
 {
     const bool led = leadership_is_held(&receiver->leadership);
+    if (!led && relay_is_fed(receiver->home))
+        return error_set(error, ERROR_CONFIG, "Ship to the home that has the dictionary build.",
+                         "cannot ship logs to a home whose queue is fed by propagation");
     receiver->news = news_from_tree(tree);
     if (!leadership_claim(&receiver->leadership, &receiver->news, error))
         return false;

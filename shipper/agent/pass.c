@@ -1,3 +1,4 @@
+#include "common/base/log.h"
 #include "common/base/signals.h"
 #include "shipper/agent/agent.h"
 
@@ -59,23 +60,36 @@ static Scn note_lack(Agent *agent, SegmentId id, const Attempt *in_folder, const
     return next;
 }
 
-/* Tries the folder, the server and restore_command. The last two change places once the server has said that it has
- * recycled a log, or each would cost it a connection and an error. *next is where to go on, or 0 to end the pass. */
+/* The server and restore_command change places once the server has said that it has recycled a log, or each would cost
+ * it a connection and an error. */
+static bool try_elsewhere(Agent *agent, SegmentId id, bool may_fetch, bool *streaming, Attempt *fetched, Error *error)
+{
+    if (!agent->fetching && (*streaming = live_start(agent, id)))
+        return true;
+    if (may_fetch && !archived_fetch_and_send(agent, id, fetched, error))
+        return false;
+    *streaming = agent->fetching && fetched->outcome != SEGMENT_SENT && live_start(agent, id);
+    return true;
+}
+
+/* *next is where to go on, or 0 to end the pass. */
 static bool supply(Agent *agent, SegmentId id, Scn *next, Error *error)
 {
     Attempt in_folder = {0};
     Attempt fetched = {0};
-    *next = 0;
-    if (!archived_send(agent, id, &in_folder, error))
+    bool streaming = false;
+    if (!archived_send(agent, id, &in_folder, error) ||
+        (in_folder.outcome != SEGMENT_SENT &&
+         !try_elsewhere(agent, id, is_unusable(&in_folder), &streaming, &fetched, error)))
         return false;
-    if (in_folder.outcome != SEGMENT_SENT && !agent->fetching && live_start(agent, id))
-        return true;
-    if (is_unusable(&in_folder) && !archived_fetch_and_send(agent, id, &fetched, error))
-        return false;
+    /* Capture does without the file, but a backup cannot. */
+    if (in_folder.reason.kind == ERROR_CORRUPT && (streaming || fetched.outcome == SEGMENT_SENT))
+        log_warning("the archive's copy is passed over: %s", in_folder.reason.message);
     if (in_folder.outcome == SEGMENT_SENT || fetched.outcome == SEGMENT_SENT)
         *next = id.start + agent->inventory.segment_size;
-    else if (!(agent->fetching && live_start(agent, id)) && is_unusable(&in_folder) && is_unusable(&fetched) &&
-             !agent->hold.refused)
+    else if (streaming || !is_unusable(&in_folder) || !is_unusable(&fetched) || agent->hold.refused)
+        *next = 0;
+    else
         *next = note_lack(agent, id, &in_folder, &fetched);
     return true;
 }

@@ -19,11 +19,18 @@ enum {
     LONGEST_RETRY_MS = 5000,
 };
 
+typedef enum {
+    ROLE_UNKNOWN,
+    ROLE_SHIPPING,
+    ROLE_STANDING_BY,
+} Role;
+
 typedef struct {
     Agent agent;
     ArchiveEvents events;
     Memo saved_memo;
     Problems logged;
+    Role logged_role;
     bool has_connected;
     bool reloading;
     bool finished; /* with once */
@@ -44,8 +51,6 @@ static void publish(Run *run, const char *state)
 {
     Agent *agent = &run->agent;
     if (!agent->once) {
-        if (strcmp(state, agent->memo.state) != 0 && strcmp(state, "standing by") == 0)
-            log_info("standing by: the agent on \"%s\" is shipping", agent->inventory.leader);
         problems_log_changes(&agent->problems, &run->logged);
         run->logged = agent->problems;
     }
@@ -86,6 +91,19 @@ static int64_t ask_due_at(const Run *run)
     return run->passed_at + pause > earliest ? run->passed_at + pause : earliest;
 }
 
+static void log_role(Run *run)
+{
+    const Agent *agent = &run->agent;
+    const Role role = agent->inventory.leading ? ROLE_SHIPPING : ROLE_STANDING_BY;
+    if (agent->once || role == run->logged_role)
+        return;
+    run->logged_role = role;
+    if (role == ROLE_SHIPPING)
+        log_info("shipping to \"%s\"", agent->settings->mining.host);
+    else
+        log_info("standing by: the agent on \"%s\" is shipping", agent->inventory.leader);
+}
+
 static bool take_answer(Run *run, const Frame *frame, Error *error)
 {
     Agent *agent = &run->agent;
@@ -94,6 +112,7 @@ static bool take_answer(Run *run, const Frame *frame, Error *error)
     if (!peer_read_inventory(frame, &agent->inventory, error))
         return false;
     run->answer_due = false;
+    log_role(run);
     /* A stream that has ended since the question has sent more than the answer shows. */
     if (agent->has_sent && !live_is_running(agent))
         return ask(run, error);

@@ -2,6 +2,7 @@
 
 #include "shipper/source/requirements.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
 
@@ -19,6 +20,11 @@ static const char POSITIONS[] =
     "      ELSE pg_current_wal_flush_lsn() END, standby, 0 FROM pg_is_in_recovery() standby"
     " UNION ALL SELECT application_name, flush_lsn, true, 1 FROM pg_stat_replication ORDER BY 4";
 
+/* The name that the server has, or last had, as a standby. Only some roles may see it. */
+static const char STANDBY_NAME[] =
+    "SELECT substring(max(setting) FROM 'application_name *= *''?([^ '']+)') FROM pg_settings"
+    " WHERE name = 'primary_conninfo'";
+
 typedef struct {
     const char *name;
     Scn flushed; /* 0 if it is not connected */
@@ -33,7 +39,7 @@ static bool names_this_node(const Hold *hold, const PGresult *rows, const char *
 {
     const char *node = hold->settings->node_name;
     const size_t size = strlen(name);
-    return strcasecmp(name, PQgetvalue(rows, 0, 0)) == 0 ||
+    return strcasecmp(name, PQgetvalue(rows, 0, 0)) == 0 || strcasecmp(name, hold->standby_name) == 0 ||
            (strncasecmp(name, node, size) == 0 && (node[size] == '\0' || node[size] == '.'));
 }
 
@@ -75,14 +81,24 @@ static Standby deciding_standby(const Hold *hold, const PGresult *rows)
     return deciding;
 }
 
+static bool connect_source(Hold *hold, Link *link, Error *error)
+{
+    hold->connected_at = clock_ms();
+    if (!server_connect(&hold->server, hold->settings->conninfo, link, error) ||
+        !requirements_check_grants(hold->server.connection, GRANTS_STATISTICS, error))
+        return false;
+    PGresult *name = server_query(&hold->server, STANDBY_NAME, PG_NO_PARAMETERS, SERVER_ANSWER_MS, error);
+    if (!name)
+        return false;
+    snprintf(hold->standby_name, sizeof hold->standby_name, "%s", PQgetvalue(name, 0, 0));
+    PQclear(name);
+    return true;
+}
+
 static bool ask_source(Hold *hold, Link *link, Error *error)
 {
-    if (!hold->server.connection) {
-        hold->connected_at = clock_ms();
-        if (!server_connect(&hold->server, hold->settings->conninfo, link, error) ||
-            !requirements_check_grants(hold->server.connection, GRANTS_STATISTICS, error))
-            return false;
-    }
+    if (!hold->server.connection && !connect_source(hold, link, error))
+        return false;
     PGresult *rows = server_query(&hold->server, POSITIONS, PG_NO_PARAMETERS, SERVER_ANSWER_MS, error);
     if (!rows)
         return false;

@@ -10,6 +10,7 @@ typedef struct {
     Scn limit;    /* SCN_MAX without hold_for */
     Error reason; /* what holds the limit where it is */
     Server server;
+    char standby_name[64];
     int64_t connected_at;
     int64_t due_at;
     int64_t pause_ms;

@@ -71,7 +71,7 @@ static bool await_answer(const Server *server, int64_t deadline_ms, Error *error
     return true;
 }
 
-PGresult *server_await(const Server *server, int64_t deadline_ms, Error *error)
+static PGresult *await_result(const Server *server, int64_t deadline_ms, Error *error)
 {
     if (!await_answer(server, deadline_ms, error))
         return NULL;
@@ -102,7 +102,7 @@ static PGresult *query(const Server *server, const char *sql, PgParameters param
                                            : PQsendQueryParams(server->connection, sql, parameters.count, NULL,
                                                                parameters.values, NULL, NULL, format);
     if (sent)
-        return server_await(server, deadline_ms, error);
+        return await_result(server, deadline_ms, error);
     pg_error(server->connection, NULL, error);
     return NULL;
 }

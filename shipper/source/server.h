@@ -30,8 +30,7 @@ typedef struct {
 MUST_CHECK bool server_connect(Server *server, const char *conninfo, Link *link, Error *error);
 void server_close(Server *server);
 
-/* Waits for the first result of a query that has been sent. A stop request cancels it. NULL on failure. */
-MUST_CHECK PGresult *server_await(const Server *server, int64_t deadline_ms, Error *error);
+/* NULL on failure. A stop request ends the wait. */
 MUST_CHECK PGresult *server_query(const Server *server, const char *sql, PgParameters parameters, int64_t deadline_ms,
                                   Error *error);
 MUST_CHECK bool server_run(const Server *server, const char *sql, int64_t deadline_ms, Error *error);

@@ -95,6 +95,7 @@ def test_a_file_that_is_being_copied_is_not_shipped_in_part(site):
     wait_for(lambda: name in site.held(), "the whole file")
 
 
+@pytest.mark.slow
 def test_a_log_that_rots_on_the_mining_host_is_sent_again(site):
     name, _ = site.fill(2)
     site.shipper.run("run", "--once")
@@ -105,6 +106,7 @@ def test_a_log_that_rots_on_the_mining_host_is_sent_again(site):
     site.assert_all_captured()
 
 
+@pytest.mark.slow
 def test_a_good_file_that_was_refused_is_sent_once_the_bad_copy_is_set_aside(site):
     """The receiver cannot check the end of a record that began in the log before."""
     site.write(1000, width=50)
@@ -176,6 +178,7 @@ def test_push_takes_whatever_an_archiver_offers(make_site):
     assert "pg_wal fills" in " ".join(site.shipper.run("push", "--help").stdout.split())
 
 
+@pytest.mark.slow
 def test_file_events_bring_a_log_before_any_rescan(site):
     site.set(rescan_interval="1h")
     name, _, later = site.fill(3)

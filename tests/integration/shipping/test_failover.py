@@ -52,6 +52,7 @@ def test_two_promotions_with_files_in_any_order(sandbox, primary):
     assert "differs" in site.shipper.run("push", archive / histories[0], expect=1).stderr
 
 
+@pytest.mark.slow
 def test_the_promoted_server_supplies_what_the_dead_one_did_not_archive(sandbox, primary):
     site = Site(primary, Sshd(sandbox))
     standby = primary.standby("node2", ["wal_keep_size = 100MB"])
@@ -112,7 +113,9 @@ def test_one_agent_ships_and_another_takes_over(sandbox, primary):
 @pytest.mark.parametrize("live", ["on", pytest.param("off", marks=pytest.mark.slow)])
 def test_hold_for_ships_only_what_the_standby_has(sandbox, primary, live):
     site = Site(primary, Sshd(sandbox), live=live, hold_for="node1, node2")
-    standby = primary.standby("node2")
+    standby = primary.standby("other")
+    standby.sql(f"alter system set primary_conninfo = '{primary.conninfo} application_name=node2';"
+                "select pg_reload_conf()")
     site.shipper.start("run")
     shipped, = site.fill(1)
     wait_for(lambda: shipped in site.held(), "what the standby has")
@@ -124,6 +127,11 @@ def test_hold_for_ships_only_what_the_standby_has(sandbox, primary, live):
     assert site.received() <= limit and held_back not in site.held()
     standby.start()
     wait_for(lambda: held_back in site.held() and not site.problem(), "the standby to release it")
+
+    promote(standby, primary)
+    name, = site.fill(1, standby)
+    site.agent(standby, "other", live=live, hold_for="node2").run("run", "--once")
+    assert name in site.held()
     site.assert_all_captured()
 
 

@@ -84,6 +84,21 @@ def test_a_log_that_is_nowhere_is_named_while_the_stream_goes_on(make_site):
     site.assert_all_captured()
 
 
+@pytest.mark.slow
+def test_the_server_stands_in_for_a_damaged_file(make_site):
+    site = make_site(live="on")
+    name, = site.fill(1)
+    site.sandbox.write(site.private_archive() / name, b"")
+    site.set(live="off")
+    agent = site.shipper.start("run")
+    agent.wait_for_log("is short")
+    agent.stop()
+    site.set(live="on")
+    site.shipper.run("run", "--once")
+    site.assert_all_captured()
+
+
+@pytest.mark.slow
 def test_a_hole_is_streamed_if_the_server_still_has_it(make_site):
     site = make_site(live="on", archive_dir=None)
     site.shipper.start("run")

@@ -93,9 +93,11 @@ def test_a_home_has_one_feeder(make_site):
     assert "mines logs itself" in other.home.run("doctor", expect=1).stdout
     other.shipper.mining = address
     other.shipper.save()
-    assert "fed by propagation" in other.shipper.run("build", expect=2).stderr
+    for command in ("build",), ("run", "--once"):
+        assert "fed by propagation" in other.shipper.run(*command, expect=2).stderr
 
 
+@pytest.mark.slow
 def test_an_apply_in_a_home_that_gets_no_logs(make_site):
     site = make_site(live="on")
     far, address = new_home(site, "far")

@@ -52,7 +52,8 @@ def test_pg_archivecleanup(site):
 
 def test_pgbackrest_with_live_and_no_folder(sandbox):
     config = sandbox.root / "pgbackrest.conf"
-    source = Cluster.source(sandbox, settings=[
+    # Debian 12's pgBackRest knows no later server.
+    source = Cluster.source(sandbox, version=15, settings=[
         f"archive_command = 'pgbackrest --config={config} --stanza=main archive-push %p'"])
     sandbox.write(config, f"""[global]
 repo1-path={sandbox.folder("repository")}
@@ -89,7 +90,8 @@ pg1-user=postgres
 @pytest.mark.slow
 def test_barman(sandbox):
     store = sandbox.folder("barman")
-    source = Cluster.source(sandbox, initdb=(), settings=[f"archive_command = 'cp %p {store}/main/incoming/%f'"])
+    source = Cluster.source(sandbox, version=15, initdb=(),
+                            settings=[f"archive_command = 'cp %p {store}/main/incoming/%f'"])
     config = sandbox.write("barman.conf", f"""[barman]
 barman_home = {store}
 barman_user = {USER.pw_name}

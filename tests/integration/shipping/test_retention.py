@@ -60,6 +60,7 @@ def test_bad_usage_never_reads_as_safe(module_sandbox, words):
     module_sandbox.run(module_sandbox.program("placer-ship"), "retention", "check", *words, "-c", config, expect=2)
 
 
+@pytest.mark.slow
 def test_check_waits_for_a_yes(site):
     name, = site.fill(1)
     waiting = site.shipper.start("retention", "check", name, "--wait", "90s")
