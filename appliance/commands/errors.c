@@ -18,6 +18,7 @@ typedef struct {
     const char *id; /* NULL for all */
     PGconn *target;
     json_t *entries;
+    size_t refused; /* of those retried */
 } Request;
 
 typedef bool RequestWork(Request *request, Error *error);
@@ -121,11 +122,10 @@ static bool show(Request *request, Error *error)
     return shown;
 }
 
-typedef bool DeskWork(ErrorDesk *desk, const char *id, size_t *refused, Error *error);
+typedef bool DeskWork(Request *request, ErrorDesk *desk, const char *id, Error *error);
 
 /* The worker may have applied a stopped transaction before it let go. */
-static bool work_if_there(Request *request, ErrorDesk *desk, DeskWork *work, const char *id, size_t *refused,
-                          Error *error)
+static bool work_if_there(Request *request, ErrorDesk *desk, DeskWork *work, const char *id, Error *error)
 {
     json_t *found;
     if (!error_queue_list(request->target, request->settings.id.text, id, &found, error))
@@ -134,30 +134,30 @@ static bool work_if_there(Request *request, ErrorDesk *desk, DeskWork *work, con
     json_decref(found);
     if (!is_there)
         log_info("transaction %s has been applied meanwhile", id);
-    return !is_there || work(desk, id, refused, error);
+    return !is_there || work(request, desk, id, error);
 }
 
 static bool work_at_desk(Request *request, DeskWork *work, Error *error)
 {
     ErrorDesk *desk = memory_zeroed(1, sizeof *desk);
     const size_t asked_for = json_array_size(request->entries);
-    size_t refused = 0;
     bool done = error_desk_open(desk, &request->settings, error);
     for (size_t at = 0; done && at < asked_for; at++)
-        done = work_if_there(request, desk, work, id_of(json_array_get(request->entries, at)).text, &refused, error);
+        done = work_if_there(request, desk, work, id_of(json_array_get(request->entries, at)).text, error);
     done = done && error_desk_finish(desk, error);
     error_desk_close(desk);
     free(desk);
-    return done && (refused == 0 ||
-                    error_set(error, ERROR_FAILED, NULL, "%zu of %zu transactions failed again", refused, asked_for));
+    return done &&
+           (request->refused == 0 ||
+            error_set(error, ERROR_FAILED, NULL, "%zu of %zu transactions failed again", request->refused, asked_for));
 }
 
-static bool retry_one(ErrorDesk *desk, const char *id, size_t *refused, Error *error)
+static bool retry_one(Request *request, ErrorDesk *desk, const char *id, Error *error)
 {
     bool applied;
     if (!error_desk_retry(desk, id, &applied, error))
         return false;
-    *refused += !applied;
+    request->refused += !applied;
     if (applied)
         log_info("applied transaction %s", id);
     else
@@ -177,12 +177,11 @@ static bool retry(Request *request, Error *error)
     return is_empty(request) || work_at_desk(request, retry_one, error);
 }
 
-static bool delete_one(ErrorDesk *desk, const char *id, size_t *refused, Error *error)
+static bool delete_one(Request *request, ErrorDesk *desk, const char *id, Error *error)
 {
-    (void)refused;
     if (!error_desk_delete(desk, id, error))
         return false;
-    log_info("deleted transaction %s: the target will not get it", id);
+    log_info("deleted transaction %s: the target of \"%s\" will not get it", id, request->settings.name);
     return true;
 }
 

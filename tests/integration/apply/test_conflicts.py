@@ -30,7 +30,8 @@ CASES = {
     "maximum_tie": ("maximum(n)", DIFFERS, 20, [(1, 20, "target")], "differs", "discarded"),
     "minimum_wins": ("minimum(n)", EXISTS, 3, [BASE, (2, 3, "source")], "exists", "applied"),
     "minimum_loses": ("minimum(n)", DIFFERS, 100, [(1, 20, "target")], "differs", "discarded"),
-    "additive_update": ("additive(n)", (DIFFERS[0], "update t set n = {n}"), 7, [(1, 17, "target")], "differs", "added"),
+    "additive_update": ("additive(n)", (DIFFERS[0], "update t set n = {n}"), 7, [(1, 17, "target")],
+                        "differs", "added"),
     "additive_insert": ("additive(n)", EXISTS, 5, [BASE, (2, 25, "target")], "exists", "added"),
     "latest_wins": ("latest", DIFFERS, 5, [(1, 5, "source")], "differs", "applied"),
     "latest_loses": ("latest", DIFFERS, 5, [(1, 21, "target")], "differs", "discarded"),
@@ -44,7 +45,8 @@ SETTLE = """create function settle(op text, old jsonb, new jsonb) returns void l
 def resolved(replicate):
     replica = replicate(
         "".join(f"""create schema {name}; create table {name}.t(id int primary key, n int, who text);
-                    alter table {name}.t replica identity full; insert into {name}.t values {BASE};""" for name in CASES),
+                    alter table {name}.t replica identity full; insert into {name}.t values {BASE};"""
+                for name in CASES),
         "\n".join(f"conflict = {name}.t {case[0]}" for name, case in CASES.items()), on_target=SETTLE)
     for side, run in enumerate([replica.on_target, replica.on_source]):
         run("".join(f"set search_path = {name}; {case[1][side].format(n=case[2])};" for name, case in CASES.items()))
@@ -106,14 +108,15 @@ def test_merging_hides_no_conflict(replicate):
         *["the target's row differs from the source's old row"] * 2]
 
 
+@pytest.mark.slow
 def test_a_deadlock_is_retried_and_not_queued(replicate):
     replica = replicate("create table t(id int primary key, n int); insert into t values (1, 0), (2, 0)",
                         "on_error = queue")
-    replica.on_target(f"alter database {replica.pipeline.database} set deadlock_timeout = '1s'")
+    replica.on_target(f"alter database {replica.pipeline.database} set deadlock_timeout = '3s'")
     replica.on_source("update t set n = 1")
     replica.pipeline.ship()
     rival = replica.target_session()
-    rival.execute("set deadlock_timeout = '1h'; begin; select from t where id = 2 for update")
+    rival.execute("set deadlock_timeout = '1min'; begin; select from t where id = 2 for update")
     run = replica.home.start("run", "--once")
     wait_for(lambda: replica.target_rows("select from pg_locks where not granted"), "apply to wait for the row")
     rival.execute("select from t where id = 1 for update; commit")

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from harness import wait_for
 
 STOCK = "create table stock(id int primary key, qty int)"
@@ -116,6 +118,7 @@ def test_a_refused_value_stays_out_of_status(replicate):
     assert "secret" in replica.errors()[0]["message"]
 
 
+@pytest.mark.slow
 def test_bytes_that_the_target_cannot_hold_are_refused(replicate):
     replica = replicate("create table t(id int primary key, v text)", create="template template0 encoding 'SQL_ASCII'")
     database, target = replica.pipeline.database, replica.pipeline.target

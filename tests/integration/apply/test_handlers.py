@@ -14,7 +14,8 @@ def test_a_handler_takes_the_place_of_a_change(replicate):
     replica.on_target("drop table event")
     replica.on_source(r"""insert into item values (1), (2); delete from item where id = 1; insert into item values (3);
                           insert into event values (1, '"); --'); update event set v = null; truncate item;
-                          select pg_logical_emit_message(true, 'audit', 'text'), pg_logical_emit_message(true, 'other', '');
+                          select pg_logical_emit_message(true, 'audit', 'text');
+                          select pg_logical_emit_message(true, 'other', '');
                           select pg_logical_emit_message(true, 'audit', '\x00ff'::bytea)""")
     replica.catch_up()
     assert replica.target_rows("select op, old, new, items from log order by n") == [
@@ -38,7 +39,8 @@ def test_history_appends_every_change(replicate):
                            insert into t values (1, 'loaded')""", "mode = history")
     replica.on_source("""begin; insert into t values (2, 'a'); update t set v = null where id = 2; commit;
                          alter table t add n int; delete from t where id = 1; truncate t;
-                         create schema later; create table later.u(n int); insert into later.u select generate_series(1, 50)""")
+                         create schema later; create table later.u(n int);
+                         insert into later.u select generate_series(1, 50)""")
     replica.catch_up()
     assert replica.target_rows("select op, seq, old, new from t order by commit_scn, seq") == [
         ("load", 0, None, {"id": "1", "v": "loaded"}),

@@ -18,7 +18,8 @@ def random_work(seed, transactions):
     chance = random.Random(seed)
 
     def statement():
-        table, key, other = chance.choice(["keyed", "whole", "named", "bag"]), chance.randrange(40), chance.randrange(40)
+        table = chance.choice(["keyed", "whole", "named", "bag"])
+        key, other = chance.randrange(40), chance.randrange(40)
         return chance.choice([
             f"insert into {table} values ({key}, {other}) on conflict do nothing",
             f"insert into {table} values ({key}, {other}), ({key + 1}, {other + 1}) on conflict do nothing",
@@ -53,7 +54,7 @@ def test_a_blocked_transaction_is_passed_only_if_order_is_relaxed(replicate, ord
     if order == "dependent":
         wait_for(lambda: replica.target_rows("select from other"), "the independent transaction")
     else:
-        wait_for(lambda: replica.target_rows("select from pg_locks where relation = 'other'::regclass"), "a second lane")
+        wait_for(lambda: replica.target_rows("select from pg_locks where relation = 'other'::regclass"), "a lane")
         assert replica.target_rows("select from other") == []
     replica.on_source("update t set n = 2")
 
@@ -64,6 +65,7 @@ def test_a_blocked_transaction_is_passed_only_if_order_is_relaxed(replicate, ord
     replica.assert_equal()
 
 
+@pytest.mark.slow
 def test_a_lane_gives_way_to_an_earlier_one(replicate):
     """A session waits for the later lane while the earlier lane waits for that session."""
     replica = replicate(PADDED + "insert into t values (1, 0), (2, 0)", "parallelism = 2", live=True)
@@ -79,7 +81,8 @@ def test_a_lane_gives_way_to_an_earlier_one(replicate):
     assert [process.stop() for process in processes] == [0, 0]
 
 
-@pytest.mark.parametrize("settings", ["parallelism = 1", "parallelism = 4\ncommit_order = dependent"])
+@pytest.mark.parametrize("settings", [pytest.param("parallelism = 1", marks=pytest.mark.slow),
+                                      "parallelism = 4\ncommit_order = dependent"])
 def test_exactly_once_through_crashes(replicate, settings):
     replica = replicate("create table t(n int)", f"batch_size = 4kB\n{settings}")
     replica.on_source("do $$ begin for n in 1..6000 loop insert into t values (n); commit; end loop; end $$")

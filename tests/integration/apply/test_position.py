@@ -71,6 +71,7 @@ def test_a_target_that_went_back(replicate):
     assert ids(replica) == [1]
 
 
+@pytest.mark.slow
 def test_a_load_from_past_a_fork_hides_no_commit_of_the_new_timeline(pipeline):
     source = pipeline.source
     source.sql(TABLE)
@@ -96,6 +97,7 @@ def test_a_load_from_past_a_fork_hides_no_commit_of_the_new_timeline(pipeline):
     pipeline.assert_equal()
 
 
+@pytest.mark.slow
 def test_a_lost_connection_is_waited_out(replicate):
     replica = replicate(TABLE, "on_error = queue", live=True)
     processes = replica.pipeline.start()
@@ -112,7 +114,8 @@ def test_a_lost_connection_is_waited_out(replicate):
 @pytest.mark.skipif(PG_VERSION < 15, reason="GRANT SET ON PARAMETER came in 15")
 def test_an_ordinary_role(pipeline):
     pipeline.source.sql(TABLE + "; alter table t replica identity full")
-    pipeline.target.sql("create role writer login; grant create on database app to writer; grant all on schema public to writer")
+    pipeline.target.sql("""create role writer login; grant create on database app to writer;
+                           grant all on schema public to writer""")
     pipeline.home.configure(f"""[apply main]\ndatabase = app\nsource = {pipeline.source.conninfo}
 target = {pipeline.target.conninfo_for(user="writer")}\nparallelism = 2\nconflict = public.t discard\n""")
     pipeline.shipper.run("build")

@@ -55,13 +55,15 @@ CASES = {
            insert into t(k) values (1), (2), (3)""",
         "update t set q = 1; update t set n = default where k = 2"),
     "only_a_key": (
-        "create table t(id int generated always as identity primary key); insert into t select from generate_series(1, 3)",
+        """create table t(id int generated always as identity primary key);
+           insert into t select from generate_series(1, 3)""",
         "insert into t default values; update t set id = default where id = 1; delete from t where id = 2"),
     "no_columns": ("create table t();" + FULL,
                    "insert into t select from generate_series(1, 40); delete from t where ctid = '(0,1)'"),
     "duplicates_and_nulls": (
         "create table t(k text, n int);" + FULL,
-        """insert into t select 'a', 7 from generate_series(1, 4); insert into t values (null, null), ('', null), (null, null);
+        """insert into t select 'a', 7 from generate_series(1, 4);
+           insert into t values (null, null), ('', null), (null, null);
            update t set n = 8 where ctid = (select min(ctid) from t);
            delete from t where ctid = (select min(ctid) from t where n = 7);
            update t set n = 1 where ctid = (select min(ctid) from t where k is null); delete from t where k = ''"""),
@@ -76,8 +78,8 @@ CASES = {
            delete from t where ctid in (select ctid from t where k > 15 or k is null limit 17)"""),
     "no_equality": (
         "create table t(j json, p point, x xml, b box, a json[]);" + FULL,
-        """insert into t select format('{"n":  %s}', g)::json, point(g, 0.1), '<a/>', box(point(0, 0), point(g, 6.0 / g)),
-                                array['[1]'::json] from generate_series(1, 3) g;
+        """insert into t select format('{"n":  %s}', g)::json, point(g, 0.1), '<a/>',
+                                box(point(0, 0), point(g, 6.0 / g)), array['[1]'::json] from generate_series(1, 3) g;
            update t set x = '<b/>' where p[0] = 2; delete from t where p[0] = 3"""),
     "equal_but_not_the_same": (
         "create table t(n numeric, c citext, i interval);" + FULL,
@@ -97,7 +99,8 @@ CASES = {
     "awkward_types_in_sets": (
         """create type mood as enum ('a b', 'NULL'); create domain feeling as mood not null;
            create domain code as varchar(3); create type pair as (a int, b text);
-           create table t(m feeling, id int, c code, p pair, a text[], b box, s char(4), bits bit(3), primary key (m, id));
+           create table t(m feeling, id int, c code, p pair, a text[], b box, s char(4), bits bit(3),
+                          primary key (m, id));
            insert into t select 'NULL', g from generate_series(1, 5) g;""" + FULL,
         r"""update t set c = '"\,', p = (null, case when id > 2 then '{"}' end), a = '{{NULL,"NULL"},{"\\",""}}',
                          b = '((0,0),(1,1))', s = 'x', bits = '101' where id > 1"""),

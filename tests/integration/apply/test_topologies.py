@@ -28,6 +28,7 @@ def assert_each_change_arrives_once(sites, links):
         assert site.value("select n from stock") == 100 + len(sites)
 
 
+@pytest.mark.slow
 def test_a_ring(sandbox):
     north, east, south = sites = [Cluster.source(sandbox, name) for name in ("north", "east", "south")]
     north.sql(TABLES)
@@ -70,5 +71,4 @@ def test_a_user_cannot_hide_a_change_behind_the_targets_tag(pipeline):
     pipeline.source.sql(f"""create schema placer; create table placer.progress(apply text, tag text);
                             begin; insert into placer.progress values ('x', '{tag}'); update stock set n = 0; commit""",
                         user="mallory")
-    log = pipeline.catch_up(expect=None)
-    assert pipeline.target.value("select n from stock") == 0 or "claims to come from the target" in log
+    assert "claims to come from the target" in pipeline.catch_up(expect=1)
