@@ -10,7 +10,7 @@ from harness.mining import Backup
 
 @pytest.fixture(scope="module")
 def backup(module_sandbox):
-    return Backup(Cluster.source(module_sandbox))
+    return Backup(Cluster.source(module_sandbox, settings=["autovacuum = off"]))
 
 
 def outline(lines):

@@ -9,7 +9,7 @@ from harness.mining import Backup, inserted
 @pytest.fixture(scope="module")
 def pipeline(module_sandbox):
     """Rows 1 to 5, one a transaction. Row 4 was open, and spilled, while capture stopped and started."""
-    source = Cluster.source(module_sandbox)
+    source = Cluster.source(module_sandbox, settings=["autovacuum = off"])
     made = Pipeline(module_sandbox, source)
     made.home.configure("[capture]\nmemory_limit = 64kB\nexclude = scratch.*\nexclude = *.* on message\n")
     source.sql("create table t(id int); create table filler(pad text); create database late")

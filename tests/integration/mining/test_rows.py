@@ -52,7 +52,7 @@ insert into till values ('-4321.09'), (null), ('-92233720368547758.08');
 
 @pytest.fixture(scope="module")
 def backup(module_sandbox):
-    source = Cluster.source(module_sandbox)
+    source = Cluster.source(module_sandbox, settings=["autovacuum = off"])
     source.sql("create database russian template template0 encoding 'WIN1251';"
                "create database raw template template0 encoding 'SQL_ASCII'")
     return Backup(source)

@@ -12,7 +12,7 @@ BIG = "(select string_agg(md5(g::text), '') from generate_series(1, 3000) g)"
 
 @pytest.fixture(scope="module")
 def backup(module_sandbox):
-    source = Cluster.source(module_sandbox)
+    source = Cluster.source(module_sandbox, settings=["autovacuum = off"])
     source.sql("create table t(id int primary key, body text); create database other; create role mallory login;"
                "grant all on t to mallory; grant create on database app to mallory")
     source.sql("create table t(id int)", "other")
@@ -194,6 +194,7 @@ def test_a_transaction_that_was_open_at_the_backup_gives_its_ddl_and_a_mark(back
     assert f"every transaction is whole after {lines[0]['commit_scn']}" in later.run().stderr
 
 
+@pytest.mark.slow
 def test_transaction_ids_wrap_into_the_next_epoch(sandbox):
     source = Cluster.source(sandbox, settings=["autovacuum = off"])
     source.sql("create table t(id int); update pg_database set datallowconn = true")
