@@ -1,5 +1,7 @@
 """The required checkpoint, open transactions, gaps, and builds that come while capture runs."""
 
+import pytest
+
 from harness import scn, wait_for
 from harness.capture import Captured
 
@@ -106,6 +108,7 @@ def test_what_comes_before_a_record_that_cannot_be_mined_is_delivered(sandbox, s
     assert captured.ids() == [1, 4]
 
 
+@pytest.mark.slow
 def test_a_second_database_is_built_under_load(sandbox, shared_source):
     source = shared_source
     source.sql("create database second", "postgres")

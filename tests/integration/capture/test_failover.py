@@ -49,7 +49,8 @@ def test_capture_waits_for_the_history_and_follows_two_promotions(sandbox, sourc
 
 
 @pytest.mark.parametrize("past_the_fork, skip", [
-    ("insert into item values (7)", False), ("create table other(id int)", False),
+    ("create table other(id int)", False),
+    pytest.param("insert into item values (7)", False, marks=pytest.mark.slow),
     pytest.param("insert into item values (7)", True, marks=pytest.mark.slow),
     pytest.param("alter table item add lost int", False, marks=pytest.mark.slow)])
 def test_what_was_never_delivered_is_taken_back_unasked(sandbox, source, past_the_fork, skip):

@@ -9,8 +9,8 @@ from harness import Cluster, wait_for
 from harness.capture import Captured, cut_off, promote, wait_for_replay
 from harness.faults import MODES, Snapshot, each_fault
 
-EVERY = pytest.param(1, id="every", marks=pytest.mark.slow)
-SAMPLES = [pytest.param(31, id="some"), EVERY]
+STEPS = ["first run", "later run", "rewind", "purge"]
+SAMPLE_STRIDE = 31
 
 
 class Story:
@@ -60,9 +60,9 @@ def test_the_story_has_the_right_changes(story):
     assert "stranded" in story.after["later run"] and "stranded" not in story.after["rewind"]
 
 
-@pytest.mark.parametrize("stride", SAMPLES)
-@pytest.mark.parametrize("kind", MODES)
-@pytest.mark.parametrize("name", ["first run", "later run", "rewind", "purge"])
+@pytest.mark.parametrize("name, kind, stride", [
+    *((name, "power cut", SAMPLE_STRIDE) for name in STEPS), ("later run", "full disk", SAMPLE_STRIDE),
+    *(pytest.param(name, kind, 1, marks=pytest.mark.slow) for name in STEPS for kind in MODES)])
 def test_a_fault_changes_nothing(story, name, kind, stride):
     snapshot, words = story.before[name]
     for number, code in each_fault(story.home, snapshot.restore, kind, stride, *words):
@@ -72,10 +72,10 @@ def test_a_fault_changes_nothing(story, name, kind, stride):
         assert story.settled_changes() == story.after[name], f"{kind} at operation {number}"
 
 
-@pytest.mark.parametrize("stride", SAMPLES)
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["error", "power cut"])
-def test_a_restore_that_was_cut_short_is_no_home_and_can_be_run_again(story, kind, stride):
-    home, saved = story.home, story.home.sandbox.root / f"saved {kind} {stride}"
+def test_a_restore_that_was_cut_short_is_no_home_and_can_be_run_again(story, kind):
+    home, saved = story.home, story.home.sandbox.root / f"saved {kind}"
     story.before["later run"][0].restore()
     home.run("backup", saved)
 
@@ -83,7 +83,7 @@ def test_a_restore_that_was_cut_short_is_no_home_and_can_be_run_again(story, kin
         shutil.rmtree(home.path)
         home.sandbox.folder(home.path)
 
-    for number, code in each_fault(home, lose_home, kind, stride, "restore", saved):
+    for number, code in each_fault(home, lose_home, kind, 1, "restore", saved):
         if code != 0 and (not (home.path / "home.json").exists() or not (home.path / "queue" / "head").exists()):
             home.run("restore", saved)
         assert story.settled_changes() == story.after["later run"], f"{kind} at operation {number}"
