@@ -190,20 +190,19 @@ static bool retype_column(Migration *migration, const Change *table, const json_
         tree_text(column, "generated") &&
         carrier_value(carrier, "SELECT 1 FROM pg_attribute WHERE (attrelid, attname) = ($1, $2) AND attgenerated <> ''",
                       PG_PARAMETERS(table->target, name));
-    Buffer action = {0};
     note_clear(carrier, column_subject(carrier, table, column, "collation"));
-    sql_format(&action, "TYPE %s", column_type(migration, table, column));
-    if (!is_generated && has_rows(carrier, table))
-        sql_format(&action, " USING %I::%s", name, tree_text_or_empty(column, "type"));
-    else if (!is_generated)
-        buffer_add_text(&action, " USING NULL");
-    const char *sql = alter_column(carrier, table, column, "", carrier_keep(carrier, &action));
-    if (blockers_run_past(migration, table, name, sql))
+    const char *sql = alter_column(carrier, table, column, "",
+                                   carrier_sql(carrier, "TYPE %s", column_type(migration, table, column)));
+    const bool keeps_values = is_generated || has_rows(carrier, table);
+    if (blockers_run_past(migration, table, name, keeps_values ? sql : carrier_sql(carrier, "%s USING NULL", sql)))
         return true;
-    /* The old default does not fit. The source has another by now, which follows. */
-    return carrier_refused_with(carrier, DATATYPE_MISMATCH) && !is_generated &&
-           carrier_try(carrier, alter_column(carrier, table, column, "", "DROP DEFAULT")) &&
-           blockers_run_past(migration, table, name, sql);
+    /* The old default does not fit, or the values need to be cast in so many words. The source's default follows. */
+    if (is_generated || !carrier_refused_with(carrier, DATATYPE_MISMATCH))
+        return false;
+    const char *value =
+        keeps_values ? carrier_sql(carrier, "%I::%s", name, tree_text_or_empty(column, "type")) : "NULL";
+    return carrier_try(carrier, alter_column(carrier, table, column, "", "DROP DEFAULT")) &&
+           blockers_run_past(migration, table, name, carrier_sql(carrier, "%s USING %s", sql, value));
 }
 
 static bool renames_or_retypes(const Change *table)

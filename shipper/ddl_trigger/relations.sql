@@ -50,7 +50,8 @@ BEGIN
 
     RETURN QUERY
     SELECT class, relation.oid, 'name of NOT NULL ' || attnum, placer.ddl_sql(placer.ddl_rename(
-               format('SELECT conname FROM pg_constraint JOIN pg_attribute ON (attrelid, attnum) = (conrelid, conkey[1]) '
+               format('SELECT conname FROM pg_constraint JOIN pg_attribute '
+                      'ON (attrelid, attnum) = (conrelid, conkey[1]) '
                       'WHERE conrelid = to_regclass(%L) AND contype = ''n'' AND attname = %L AND conname <> %L',
                       relation.oid::regclass, attname, conname),
                replace(format('ALTER TABLE %s RENAME CONSTRAINT ', relation.oid::regclass), '%', '%%') || '%I TO '
@@ -162,7 +163,8 @@ BEGIN
         FROM pg_rewrite WHERE ev_class = host AND rulename <> '_RETURN' AND placer.ddl_is_recent(xmin)
         UNION ALL
         SELECT tableoid, oid, jsonb_build_object('guarded', true, 'roles', names),
-               format('DROP POLICY IF EXISTS %1$I ON %2$s; CREATE POLICY %1$I ON %2$s AS %3$s FOR %4$s TO %5$s%6$s%7$s; %8$s',
+               format('DROP POLICY IF EXISTS %1$I ON %2$s; '
+                      'CREATE POLICY %1$I ON %2$s AS %3$s FOR %4$s TO %5$s%6$s%7$s; %8$s',
                       polname, polrelid::regclass, CASE WHEN polpermissive THEN 'PERMISSIVE' ELSE 'RESTRICTIVE' END,
                       CASE polcmd WHEN 'r' THEN 'SELECT' WHEN 'a' THEN 'INSERT' WHEN 'w' THEN 'UPDATE'
                                   WHEN 'd' THEN 'DELETE' ELSE 'ALL' END,

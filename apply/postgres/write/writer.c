@@ -28,8 +28,7 @@ bool writer_open(Writer *writer, const ApplySettings *settings, Holds *holds, Dd
     writer->holds = holds;
     writer->catalog = (Catalog){.settings = settings, .session = &writer->session};
     writer->ddl = ddl_applier_new(&(DdlSettings){.apply = settings->id.text,
-                                                 .database = settings->database,
-                                                 .rules = settings->rules,
+
                                                  .trusted_roles = settings->trusted_roles,
                                                  .history = settings->history,
                                                  .is_loaded = is_loaded,

@@ -31,7 +31,10 @@ def test_a_target_follows_interleaved_writers(feed, seed, parallelism):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_the_net_effect_of_any_migration_is_carried(feed, seed):
+@pytest.mark.parametrize("trigger", [False, pytest.param(True, marks=pytest.mark.slow)], ids=["plain", "trigger"])
+def test_the_net_effect_of_any_migration_is_carried(feed, seed, trigger):
+    if trigger:
+        feed.shipper.run("ddl-trigger", "install")
     feed.set_up()
     history = run_random_migrations(feed.source.session(), seed, transactions=25)
     feed.sandbox.write("history.log", ";\n".join(history))
