@@ -153,8 +153,7 @@ Field field_of_column(const Table *table, size_t index, DecimalMode decimals)
         field.size = typmod > 0 ? typmod : INT32_MAX;
         field.mapping = typmod == 1 ? &BOOLEAN : &BITS;
     } else {
-        const json_t *tree = json_array_get(json_object_get(table->tree, "columns"), index);
-        field.mapping = plain_mapping(oid, tree_text(tree, "extension_type"));
+        field.mapping = plain_mapping(oid, table->columns[index].extension_type);
     }
     return field;
 }

@@ -10,12 +10,6 @@ enum {
     KEPT_DEFINITIONS = 50000
 };
 
-typedef struct {
-    const Table *table;
-    uint8_t *bytes; /* as stored: a repeat keeps the same Table, and with it the consumers' plans */
-    size_t size;
-} Definition;
-
 struct Decoder {
     Cursor block;
     Map definitions; /* by (database, table) */
@@ -31,14 +25,9 @@ struct Decoder {
     Value new_row[TABLE_MAX_COLUMNS];
 };
 
-static void free_definition(void *pointer)
+static void free_definition(void *table)
 {
-    Definition *definition = pointer;
-    if (!definition)
-        return;
-    table_release(definition->table);
-    free(definition->bytes);
-    free(definition);
+    table_release(table);
 }
 
 Decoder *decoder_new(void)
@@ -66,7 +55,7 @@ bool decoder_feed(Decoder *decoder, const uint8_t *block, size_t size, Error *er
     return true;
 }
 
-static Definition *find_definition(const Decoder *decoder, uint32_t oid)
+static const Table *find_definition(const Decoder *decoder, uint32_t oid)
 {
     return map_get(&decoder->definitions, map_key_of_pair(decoder->transaction.database_oid, oid));
 }
@@ -76,17 +65,17 @@ static bool read_definition(Decoder *decoder, Cursor *body)
     const Cursor whole = *body;
     json_t *tree = tree_decode(body);
     const uint32_t oid = (uint32_t)tree_int(tree, "oid");
-    const Definition *known = find_definition(decoder, oid);
-    const bool repeated = known && known->size == whole.left && memcmp(known->bytes, whole.next, whole.left) == 0;
+    const Table *known = find_definition(decoder, oid);
+    /* A repeat keeps the same Table, and with it the consumers' plans. */
+    const bool repeated =
+        known && known->encoded_size == whole.left && memcmp(known->encoded, whole.next, whole.left) == 0;
     const Table *table = NULL;
     Error ignored;
     const bool valid = repeated || table_from_tree(tree, &table, &ignored);
     json_decref(tree);
-    if (table) {
-        const Definition made = {table, memory_copy(whole.next, whole.left), whole.left};
-        free_definition(map_put(&decoder->definitions, map_key_of_pair(decoder->transaction.database_oid, oid),
-                                memory_copy(&made, sizeof made)));
-    }
+    if (table)
+        table_release(
+            map_put(&decoder->definitions, map_key_of_pair(decoder->transaction.database_oid, oid), (void *)table));
     return valid;
 }
 
@@ -130,12 +119,12 @@ static inline bool read_values(Cursor *body, Value *values, size_t count)
 static bool read_row(Decoder *decoder, Cursor *body)
 {
     Entry *entry = &decoder->entry;
-    const Definition *definition = find_definition(decoder, cursor_u32(body));
+    const Table *definition = find_definition(decoder, cursor_u32(body));
     entry->old_kind = (OldKind)cursor_u8(body);
     const bool may_have_old_row = entry->kind == ENTRY_UPDATE || entry->kind == ENTRY_DELETE;
     if (!definition || entry->old_kind > (may_have_old_row ? OLD_FULL : OLD_NONE))
         return false;
-    entry->table = definition->table;
+    entry->table = definition;
     entry->old_row = entry->old_kind == OLD_NONE ? NULL : decoder->old_row;
     entry->new_row = entry->kind == ENTRY_DELETE ? NULL : decoder->new_row;
     const size_t count = entry->table->column_count;
@@ -153,10 +142,10 @@ static bool read_table_list(Decoder *decoder, Cursor *body)
     decoder->tables = memory_grow(decoder->tables, &decoder->table_capacity, entry->table_count, sizeof(Table *));
     entry->tables = decoder->tables;
     for (size_t at = 0; at < entry->table_count; at++) {
-        const Definition *definition = find_definition(decoder, cursor_u32(body));
+        const Table *definition = find_definition(decoder, cursor_u32(body));
         if (!definition)
             return false;
-        decoder->tables[at] = definition->table;
+        decoder->tables[at] = definition;
     }
     return true;
 }

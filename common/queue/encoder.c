@@ -69,7 +69,7 @@ static void define_table(Encoder *encoder, const Table *table)
     if (*written == table->serial)
         return;
     *written = table->serial;
-    tree_encode(begin_entry(encoder, ENTRY_TABLE), table->tree);
+    buffer_add(begin_entry(encoder, ENTRY_TABLE), table->encoded, table->encoded_size);
     close_entry(encoder);
 }
 

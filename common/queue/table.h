@@ -9,6 +9,7 @@
  *                 "primary_key": true, "replica_key": true, "toastable": false}]} */
 #pragma once
 
+#include "common/base/arena.h"
 #include "common/json/tree.h"
 
 enum {
@@ -17,8 +18,9 @@ enum {
 
 typedef struct {
     const char *name;
-    const char *type;     /* SQL text as format_type() gives it with an empty search_path */
-    const json_t *labels; /* of an enum: [{"label"}] in order; else NULL */
+    const char *type;           /* SQL text as format_type() gives it with an empty search_path */
+    json_t *labels;             /* of an enum: [{"label"}] in order; else NULL */
+    const char *extension_type; /* the name of an extension's base type; else NULL */
     uint32_t type_oid;
     uint32_t base_type_oid;    /* beneath any domains */
     uint32_t element_type_oid; /* of an array, beneath any domains; else 0 */
@@ -50,14 +52,22 @@ typedef struct Table {
     size_t column_count;
     const TableName *parents;
     size_t parent_count;
-    json_t *tree; /* owns every string above; do not change it */
+    /* A column's members take kilobytes as a tree, and a process may hold every table. So they stay encoded. */
+    json_t *tree;           /* all but "columns"; do not change it */
+    const uint8_t *encoded; /* the whole tree, by tree_encode() */
+    size_t encoded_size;
+    Arena arena;
     int references;
 } Table;
 
-/* Takes its own reference to tree. The caller releases the result. */
+/* The caller keeps tree, and releases the result. */
 MUST_CHECK bool table_from_tree(json_t *tree, const Table **table, Error *error);
+/* With its columns. The caller owns it. */
+json_t *table_whole_tree(const Table *table);
 /* A holder that outlives the entry in which a table came retains it. Counts are not atomic. */
 const Table *table_retain(const Table *table);
 void table_release(const Table *table); /* accepts NULL */
+/* An estimate of what all the tables in this process take. */
+uint64_t tables_memory_bytes(void);
 /* The column's index, or -1. */
 int table_column_index(const Table *table, const char *name);

@@ -11,16 +11,16 @@
 static bool plan_target(const RuleSet *rules, const char *database, TablePlan *plan, Error *error)
 {
     Reshaped reshaped = {0};
-    if (!reshape_table(rules, database, plan->source->tree, &plan->arena, &reshaped, error))
-        return false;
+    json_t *source = table_whole_tree(plan->source);
+    bool valid = reshape_table(rules, database, source, &plan->arena, &reshaped, error);
     plan->columns = reshaped.columns;
-    plan->lost_key = reshaped.lost_key;
-    bool valid = true;
-    if (reshaped.tree == plan->source->tree)
+    plan->lost_key = reshaped.lost_key ? arena_string(&plan->arena, reshaped.lost_key) : NULL;
+    if (valid && reshaped.tree == source)
         plan->target = table_retain(plan->source);
-    else
+    else if (valid)
         valid = table_from_tree(reshaped.tree, &plan->target, error);
     json_decref(reshaped.tree);
+    json_decref(source);
     return valid;
 }
 
