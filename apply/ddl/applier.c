@@ -42,10 +42,13 @@ void ddl_applier_free(DdlApplier *applier)
 static bool run(DdlApplier *applier, PGconn *target, Work *work, const Entry *entry, Error *error)
 {
     Carrier carrier = {.connection = target, .settings = &applier->settings, .error = error};
+    const char *path = carrier_value(&carrier, "SHOW search_path", PG_NO_PARAMETERS);
+    carrier_run(&carrier, "SET search_path = pg_catalog, pg_temp");
     const char *restore_session = carrier_value(&carrier, PREPARE_SESSION, PG_NO_PARAMETERS);
     work(applier, &carrier, entry);
     if (restore_session)
         carrier_run(&carrier, restore_session);
+    carrier_query(&carrier, "SELECT set_config('search_path', $1, false)", PG_PARAMETERS(path));
     return carrier_free(&carrier);
 }
 

@@ -1,5 +1,6 @@
 #include "apply/ddl/carrier.h"
 
+#include "apply/ddl/code_path.h"
 #include "common/base/text.h"
 #include "common/pg/sql.h"
 
@@ -73,7 +74,15 @@ static const char *keep_field(Carrier *carrier, const PGresult *result, int fiel
     return arena_string(&carrier->arena, text ? text : "");
 }
 
-bool carrier_try(Carrier *carrier, const char *sql)
+/* An unknown function, type or table, met inside a function. */
+static bool misses_a_name_in_code(const Carrier *carrier, const PGresult *result)
+{
+    return PQresultErrorField(result, PG_DIAG_CONTEXT) &&
+           (carrier_refused_with(carrier, "42883") || carrier_refused_with(carrier, "42704") ||
+            carrier_refused_with(carrier, "42P01"));
+}
+
+static bool try_once(Carrier *carrier, const char *sql, bool *needs_path)
 {
     carrier->refusal = (Refusal){"", ""};
     /* Outside a transaction the statements of one string already succeed or fail together. */
@@ -89,6 +98,7 @@ bool carrier_try(Carrier *carrier, const char *sql)
         pg_error(carrier->connection, result, &cause);
         carrier->refusal =
             (Refusal){keep_field(carrier, result, PG_DIAG_SQLSTATE), arena_string(&carrier->arena, cause.message)};
+        *needs_path = misses_a_name_in_code(carrier, result);
         carrier->failed = cause.kind == ERROR_TRANSIENT;
         if (carrier->failed)
             *carrier->error = cause;
@@ -97,6 +107,19 @@ bool carrier_try(Carrier *carrier, const char *sql)
     if (nested)
         carrier_run(carrier, done ? KEEP_SAVEPOINT : UNDO_SAVEPOINT);
     return done;
+}
+
+bool carrier_try(Carrier *carrier, const char *sql)
+{
+    bool needs_path = false;
+    const bool done = try_once(carrier, sql, &needs_path);
+    if (!needs_path || !carrier->settings)
+        return done;
+    Buffer again = {0};
+    code_path_add_always(&again, carrier->settings->trusted_roles);
+    sql_format(&again, "%s\n;SELECT pg_catalog.set_config('search_path', %L, false)", sql,
+               carrier_value(carrier, "SHOW search_path", PG_NO_PARAMETERS));
+    return try_once(carrier, carrier_keep(carrier, &again), &needs_path);
 }
 
 bool carrier_refused_with(const Carrier *carrier, const char *state)
@@ -132,5 +155,7 @@ void carrier_empty_table(Carrier *carrier, const char *table)
     /* A foreign key blocks TRUNCATE even in a replica's session, where it lets DELETE through. */
     const bool is_referenced = carrier_value(
         carrier, "SELECT 1 FROM pg_constraint WHERE confrelid = $1::regclass LIMIT 1", PG_PARAMETERS(table));
-    carrier_run(carrier, carrier_sql(carrier, is_referenced ? "DELETE FROM ONLY %s" : "TRUNCATE ONLY %s", table));
+    const char *sql = carrier_sql(carrier, is_referenced ? "DELETE FROM ONLY %s" : "TRUNCATE ONLY %s", table);
+    if (!carrier_try(carrier, sql))
+        carrier_give_up(carrier, carrier_sql(carrier, "the emptying of table %s", table));
 }

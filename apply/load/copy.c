@@ -1,5 +1,6 @@
 #include "apply/load/copy.h"
 
+#include "apply/ddl/code_path.h"
 #include "apply/ddl/notes.h"
 #include "apply/load/copy_sql.h"
 #include "apply/load/journal.h"
@@ -166,6 +167,18 @@ static bool build_indexes_meanwhile(const Copy *copy, Worker *worker, Error *err
     return true;
 }
 
+static bool connect_worker(const Load *load, Worker *worker, Error *error)
+{
+    if (!source_snapshot_join(&load->snapshot, load->settings->source, &worker->source, error) ||
+        !load_connect(load->settings, &worker->target, error))
+        return false;
+    Carrier target = {.connection = worker->target, .error = error};
+    Buffer sql = {0};
+    code_path_add_for_rows(&sql, load->settings->trusted_roles);
+    carrier_run(&target, carrier_keep(&target, &sql));
+    return carrier_free(&target);
+}
+
 /* After the pieces comes one more job for each worker. */
 static bool copy_piece(void *context, size_t job, Worker *worker, Error *error)
 {
@@ -174,8 +187,7 @@ static bool copy_piece(void *context, size_t job, Worker *worker, Error *error)
     if (job >= copy->count)
         return build_indexes_meanwhile(copy, worker, error);
     Piece *piece = &copy->pieces[job];
-    if (!worker->source && !(source_snapshot_join(&load->snapshot, load->settings->source, &worker->source, error) &&
-                             load_connect(load->settings, &worker->target, error)))
+    if (!worker->source && !connect_worker(load, worker, error))
         return false;
     return lock_source_table(piece, worker->source, error) && (piece->blocked || copy_on(copy, piece, worker, error));
 }

@@ -1,5 +1,6 @@
 #include "apply/postgres/write/writer.h"
 
+#include "apply/ddl/code_path.h"
 #include "apply/postgres/books/books.h"
 #include "apply/postgres/books/conflicts.h"
 #include "apply/postgres/write/conflict.h"
@@ -21,6 +22,15 @@ static const char SESSION_SETTINGS[] =
     "SET enable_hashjoin = off; SET enable_mergejoin = off; SET enable_material = off; SET enable_memoize = off;"
     "SET max_parallel_workers_per_gather = 0; SET synchronous_commit = off";
 
+static bool set_search_path(Writer *writer, Error *error)
+{
+    Buffer sql = {0};
+    code_path_add_for_rows(&sql, writer->settings->trusted_roles);
+    const bool is_set = session_run(&writer->session, buffer_text(&sql), error);
+    buffer_free(&sql);
+    return is_set;
+}
+
 bool writer_open(Writer *writer, const ApplySettings *settings, Holds *holds, DdlIsLoaded *is_loaded, void *context,
                  Error *error)
 {
@@ -34,7 +44,7 @@ bool writer_open(Writer *writer, const ApplySettings *settings, Holds *holds, Dd
                                                  .is_loaded = is_loaded,
                                                  .context = context});
     return target_connect(settings, &writer->session.connection, error) &&
-           session_run(&writer->session, SESSION_SETTINGS, error);
+           session_run(&writer->session, SESSION_SETTINGS, error) && set_search_path(writer, error);
 }
 
 void writer_close(Writer *writer)
@@ -137,7 +147,7 @@ bool writer_write_singly(Writer *writer, const Change *change, Error *error)
 bool writer_forget_tables(Writer *writer, Error *error)
 {
     catalog_forget(&writer->catalog);
-    return session_forget_statements(&writer->session, error);
+    return session_forget_statements(&writer->session, error) && set_search_path(writer, error);
 }
 
 bool writer_restructure(Writer *writer, const Entry *entry, Error *error)

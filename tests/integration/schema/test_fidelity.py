@@ -34,3 +34,28 @@ def test_the_target_prints_the_same_schema(feed):
     feed.assert_equal()
     assert not_carried(feed.target) == {}
     assert_same_schema(feed.source, feed.target)
+
+
+UNQUALIFIED = """
+    create function inner_{0}(text) returns text immutable language sql as 'select lower($1)';
+    create function outer_{0}(text) returns text immutable language sql as 'select inner_{0}($1)';
+    create table {0}(id int primary key, name text check (outer_{0}(name) <> ''));
+    insert into {0} values (1, 'A');
+    create index on {0}(outer_{0}(name));
+    alter table {0} add folded text generated always as (outer_{0}(name)) stored;
+    insert into {0} values (2, 'B');"""
+
+
+def test_functions_find_unqualified_names_only_where_no_other_role_can_put_one(feed):
+    feed.source.sql(UNQUALIFIED.format("loaded"))
+    feed.shipper.run("ddl-trigger", "install")
+    feed.set_up()
+    feed.source.sql(UNQUALIFIED.format("streamed") + "update loaded set name = 'C'")
+    feed.catch_up()
+    feed.assert_equal()
+    assert not_carried(feed.target) == {}
+    assert_same_schema(feed.source, feed.target)
+
+    feed.source.sql("create role guest; grant create on schema public to guest; insert into loaded values (3, 'D')")
+    feed.ship()
+    assert "inner_loaded(text) does not exist" in feed.home.run("run", "--once", expect=1).stderr
