@@ -7,7 +7,7 @@ from harness import Cluster, Pipeline, Sandbox
 from .measure import Figure, PeakMemory, seconds
 from .workloads import BATCH_ROWS, SALES, SETTINGS, insert_sales
 
-MEMORY_LIMIT_MB = 64
+MEMORY_LIMIT_MB = 256  # the default
 ALLOWANCE_MB = 64
 
 # Takes a factor and the scale. Returns the SQL before the build, the SQL to capture, and the changes in that.
@@ -41,7 +41,6 @@ def capture(case: Case, factor: int, scale: float) -> tuple[float, float]:
         source = Cluster.source(sandbox, settings=[*SETTINGS, "fsync = off"], initdb=())
         source.sql(before)
         pipeline = Pipeline(sandbox, source)
-        pipeline.home.configure(f"[capture]\nmemory_limit = {MEMORY_LIMIT_MB}MB\n")
         pipeline.set_up()
         pipeline.catch_up()
         source.sql(work)

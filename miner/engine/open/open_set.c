@@ -1,5 +1,6 @@
 #include "miner/engine/open/open_set.h"
 
+#include "common/queue/table.h"
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -122,13 +123,21 @@ static bool spill_large_ones(OpenSet *set, Error *error)
     return true;
 }
 
+/* The definitions in use share the limit, but cannot be spilled, and always leave a quarter of it. */
+static uint64_t memory_allowed(const OpenSet *set)
+{
+    const uint64_t most = set->memory_limit / 4 * 3;
+    const uint64_t tables = tables_memory_bytes();
+    return set->memory_limit - (tables < most ? tables : most);
+}
+
 bool open_set_add(OpenSet *set, OpenTransaction *transaction, const Change *change, Error *error)
 {
     Spool *spool = &transaction->spool;
     const size_t capacity = spool->memory.capacity;
     spool_add(spool, change);
     set->memory_bytes += spool->memory.capacity - capacity;
-    if (set->memory_bytes > set->memory_limit)
+    if (set->memory_bytes > memory_allowed(set))
         return spill_large_ones(set, error);
     return spool->memory.size < SPILL_AGAIN_AT || spool_spilled(spool) == 0 || write_out(set, transaction, error);
 }
