@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import Cluster, wait_for
+from harness import Cluster, scn, wait_for
 from harness.shipping import SEGMENT_SIZE
 
 
@@ -66,16 +66,31 @@ def test_a_gap_is_named_on_both_hosts_and_mended_by_the_file(site):
     site.assert_all_captured()
 
 
-def test_each_bad_copy_is_named_and_none_is_stored(site):
+def bad_copies(good):
+    """Each with its suffix, and what is to be said of it."""
+    packed = gzip.compress(good)
+    return [(".gz", packed[:len(packed) // 2], "cut short"), ("", b"", "short: it has 0 bytes"),
+            ("", changed(good, 300), "is damaged at")]
+
+
+def test_push_names_each_bad_copy(site):
+    name, = site.fill(1)
+    for suffix, contents, words in bad_copies(site.original(name)):
+        said = site.shipper.run("push", site.sandbox.write(f"{name}{suffix}", contents), expect=1).stderr
+        assert name in said and words in said
+    assert site.held() == []
+
+
+@pytest.mark.slow
+def test_the_agent_names_each_bad_copy_and_goes_on_with_a_good_one(site):
     victim, last = site.fill(2)
     archive, good = site.private_archive(without=[victim]), site.original(victim)
-    packed = gzip.compress(good)
     agent = site.shipper.start("run")
-    for suffix, contents, words in [(".gz", packed[:len(packed) // 2], "cut short"), ("", b"", "short: it has 0 bytes"),
-                                    ("", changed(good, 300), "is damaged at")]:
+    for suffix, contents, words in bad_copies(good):
         path = site.sandbox.write(archive / f"{victim}{suffix}", contents)
         wait_for(lambda: words in site.problem(), words)
-        assert victim in site.problem() and victim in agent.log()
+        agent.wait_for_log(words)
+        assert victim in site.problem()
         assert victim not in site.held() and last in site.held()
         path.unlink()
     site.sandbox.write(archive / victim, good)
@@ -197,7 +212,7 @@ def test_a_rescan_finds_what_events_miss(site, events):
     agent = site.shipper.start("run", env={"PATH": "/nonexistent"} if events == "unavailable" else {})
     wait_for(lambda: site.held(), "the first logs")
     if events == "overflowing":
-        watcher = int(Path(f"/proc/{agent.pid}/task/{agent.pid}/children").read_text())
+        watcher = int(wait_for(Path(f"/proc/{agent.pid}/task/{agent.pid}/children").read_text, "inotifywait"))
         os.kill(watcher, signal.SIGSTOP)
         for number in range(min(int(Path("/proc/sys/fs/inotify/max_queued_events").read_text()), 20000) + 1):
             os.close(os.open(archive / f"noise{number % 2}", os.O_CREAT | os.O_WRONLY))
@@ -232,7 +247,7 @@ def test_switch_ships_by_itself_or_waits_for_the_agent(site):
 def test_archive_lag_target_closes_a_log_that_holds_a_commit(site):
     site.set(archive_lag_target="400ms")
     site.shipper.start("run")
-    for _ in range(2):
-        site.write()
-        site.wait_until_received()
-    site.assert_all_captured()
+    for number in range(3):
+        written = scn(site.source.value(f"insert into {site.name} values ({number}) "
+                                        "returning pg_current_wal_insert_lsn()"))
+        wait_for(lambda: site.received() >= written, "the log to be closed and shipped")

@@ -34,8 +34,9 @@ def test_two_promotions_with_files_in_any_order(sandbox, primary):
     third = second.standby("node3")
     site.write(server=second)
     promote(third, second)
-    last, = site.fill(1, third)
-    third.stop()
+    site.write(server=third)
+    last = third.value("select pg_walfile_name(pg_switch_wal() - 1)")
+    third.stop()  # which waits for the archiver
 
     files = sorted(path.name for path in primary.archive.iterdir())
     histories = [name for name in files if name.endswith(".history")]
@@ -110,7 +111,15 @@ def test_one_agent_ships_and_another_takes_over(sandbox, primary):
     site.assert_all_captured()
 
 
-@pytest.mark.parametrize("live", ["on", pytest.param("off", marks=pytest.mark.slow)])
+def test_hold_for_keeps_back_what_a_standby_lacks(make_site):
+    site = make_site(live="on", hold_for="absent")
+    site.fill(1)
+    assert '"absent" of hold_for' in site.shipper.run("run", "--once", expect=1).stderr
+    assert list(site.logs.iterdir()) == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("live", ["on", "off"])
 def test_hold_for_ships_only_what_the_standby_has(sandbox, primary, live):
     site = Site(primary, Sshd(sandbox), live=live, hold_for="node1, node2")
     standby = primary.standby("other")

@@ -83,6 +83,7 @@ def test_a_slow_link_that_keeps_rekeying(make_site):
     assert all((site.logs / name).read_bytes() == site.original(name) for name in site.held())
 
 
+@pytest.mark.slow
 def test_a_cut_or_frozen_link_is_retried(make_site):
     site = make_site(live="on")
     relay = Relay(site.sandbox, site.address)

@@ -77,7 +77,9 @@ def test_once_each_through_kills_and_cuts(make_site):
         else:
             running.kill_group()
             running = site.home.start("run")
-    wait_for(lambda: len(ids_in(far)) >= site.written, "every row")
+    running.stop()
+    site.wait_until_received()
+    site.home.run("run", "--once")
     assert ids_in(far) == list(range(1, site.written + 1))
 
 

@@ -50,6 +50,7 @@ def test_pg_archivecleanup(site):
         assert site.source.segments() == left
 
 
+@pytest.mark.slow
 def test_pgbackrest_with_live_and_no_folder(sandbox):
     config = sandbox.root / "pgbackrest.conf"
     # Debian 12's pgBackRest knows no later server.

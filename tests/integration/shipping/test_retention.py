@@ -105,6 +105,7 @@ def test_purge_keeps_what_capture_and_backups_need(site):
     assert set(others) < set(names_in(archive))
 
 
+@pytest.mark.slow
 def test_purge_goes_by_cluster_and_history_not_by_name(sandbox, source):
     """Capture is on timeline 3 with a transaction open from 2, and the archive gets a new cluster's timeline 1."""
     site = Site(source, Sshd(sandbox))
