@@ -1,6 +1,7 @@
 #include "miner/engine/open/open_set.h"
 
 #include "common/queue/table.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 
