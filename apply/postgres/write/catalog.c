@@ -18,7 +18,7 @@ static const char TABLE_QUERY[] =
     " LATERAL (SELECT bool_or(is_key) AS keyed, bool_or(NOT (is_key AND indnkeyatts = jsonb_array_length($3))) AS "
     "others"
     "  FROM (SELECT indnkeyatts, indisunique AND indimmediate AND indisvalid AND indpred IS NULL"
-    "   AND (indkey::int2[])[0:indnkeyatts - 1] <@ ARRAY(SELECT attnum FROM pg_attribute"
+    "   AND (indkey::int2[])[0:indnkeyatts - 1] OPERATOR(pg_catalog.<@) ARRAY(SELECT attnum FROM pg_attribute"
     "    WHERE attrelid = c.oid AND $3::jsonb ? attname::text) AS is_key"
     "   FROM pg_index WHERE indrelid = c.oid AND (indisunique OR indisexclusion)) u) i"
     " WHERE nspname = $1 AND relname = $2 AND relkind IN ('r', 'p', 'f', 'v')";

@@ -47,7 +47,9 @@ UNQUALIFIED = """
 
 
 def test_functions_find_unqualified_names_only_where_no_other_role_can_put_one(feed):
-    feed.source.sql(UNQUALIFIED.format("loaded"))
+    # intarray puts operators on that path which could be taken for PostgreSQL's own.
+    feed.source.sql("create extension intarray; create extension citext; create extension hstore;"
+                    + UNQUALIFIED.format("loaded"))
     feed.shipper.run("ddl-trigger", "install")
     feed.set_up()
     feed.source.sql(UNQUALIFIED.format("streamed") + "update loaded set name = 'C'")
