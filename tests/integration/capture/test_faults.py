@@ -2,6 +2,7 @@
 
 import shutil
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -128,13 +129,13 @@ def test_the_dictionary_grows_beside_readers_that_are_killed(sandbox, source):
         source.sql("".join(f"create table t{batch}_{n}(id int primary key, a text);" for n in range(100)))
         for _ in range(4):
             reader = home.start("dictionary", "list")
-            wait_for(lambda: reader.poll() is not None or "data.mdb" in open(f"/proc/{reader.pid}/maps").read(),
+            wait_for(lambda: reader.poll() is not None or "data.mdb" in Path(f"/proc/{reader.pid}/maps").read_text(),
                      "the reader to open the dictionary")
             reader.send_signal(signal.SIGKILL)
             reader.wait()
     captured.insert(1)
     captured.wait_for_ids([1])
-    assert home.run("dictionary", "list").stdout.count("t49_") == 100
+    wait_for(lambda: home.run("dictionary", "list").stdout.count("t49_") == 100, "a checkpoint with every table")
 
     sizes = []
     for number in range(2, 12):
