@@ -58,7 +58,10 @@ BEGIN
                || replace(quote_ident(conname), '%', '%%')))
     FROM pg_constraint k JOIN pg_attribute ON (attrelid, attnum) = (conrelid, conkey[1])
     WHERE conrelid = relation.oid AND contype = 'n' AND coninhcount = 0 AND placer.ddl_is_recent(k.xmin)
-        AND (NOT is_new OR conname <> concat(relation.relname, '_', attname, '_not_null'));
+        AND (NOT is_new OR conname <> concat(relation.relname, '_', attname, '_not_null')
+             -- LIKE copies a name that is in use, where the target would choose another.
+             OR EXISTS (SELECT FROM pg_constraint WHERE (conname, connamespace) = (k.conname, k.connamespace)
+                        AND oid <> k.oid));
 END $$;
 
 CREATE FUNCTION placer.ddl_view(relation pg_class, tag text, renamed int)

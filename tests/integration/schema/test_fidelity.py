@@ -1,5 +1,6 @@
 """Everyday migrations whose result is easy to carry almost, but not quite, as it is."""
 
+from harness import PG_VERSION
 from harness.schemas import assert_same_schema, not_carried
 
 RESPELT = """
@@ -21,6 +22,11 @@ INDEXED_PIECE_BY_PIECE = """
     alter index by_note attach partition own_note;
     alter index by_lower attach partition own_lower;
     insert into log values (1, 'x');"""
+PARTITIONED_LATER = """
+    create table event(id int not null);
+    alter table event rename to event_old;
+    create table event (like event_old) partition by range (id);
+    alter table event attach partition event_old default;"""
 # Its script makes functions, and then drops them for newer ones.
 EXTENSION = "create extension pg_stat_statements;"
 
@@ -29,7 +35,7 @@ def test_the_target_prints_the_same_schema(feed):
     feed.source.sql(RESPELT.format("loaded"))
     feed.shipper.run("ddl-trigger", "install")
     feed.set_up()
-    feed.source.sql(RESPELT.format("streamed") + INDEXED_PIECE_BY_PIECE + EXTENSION)
+    feed.source.sql(RESPELT.format("streamed") + INDEXED_PIECE_BY_PIECE + PARTITIONED_LATER + EXTENSION)
     feed.catch_up()
     feed.assert_equal()
     assert not_carried(feed.target) == {}
@@ -41,9 +47,11 @@ UNQUALIFIED = """
     create function outer_{0}(text) returns text immutable language sql as 'select inner_{0}($1)';
     create table {0}(id int primary key, name text check (outer_{0}(name) <> ''));
     insert into {0} values (1, 'A');
-    create index on {0}(outer_{0}(name));
     alter table {0} add folded text generated always as (outer_{0}(name)) stored;
     insert into {0} values (2, 'B');"""
+if PG_VERSION < 17:  # later servers build no such index themselves
+    UNQUALIFIED += "create index on {0}(outer_{0}(name)); truncate {0}; insert into {0} values (1, 'A');"
+    UNQUALIFIED += "alter table {0} alter id type bigint;"
 
 
 def test_functions_find_unqualified_names_only_where_no_other_role_can_put_one(feed):
