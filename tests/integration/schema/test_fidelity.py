@@ -8,6 +8,9 @@ RESPELT = """
                      check (size between 1 and 9 and id > 0), check (id not between 3 and 4 or size = 1));
     create view {0}_view as select id, '((a AND b) AND c)' as text from {0}
         where state not in ('a', 'b') and (size between 1 and 2 and trim(state) <> '');
+    create view {0}_union as select *, exists (select 'x' from {0} order by 1) as found from (
+        select id, state, array['a', 'b'] as tags, 1.5::numeric(3, 1) as part from {0}
+        union all select null, 'x', array['c', 'd'], '2.5'::numeric(3, 1) union all select 1, 'y', '{{}}', null) u;
     create policy own on {0} using (state in ('new', 'old'));"""
 INDEXED_PIECE_BY_PIECE = """
     create table log(id int not null, note text) partition by range (id);
