@@ -40,7 +40,7 @@ Table table_outline(const json_t *tree, Arena *arena);
 /* The first transformation of that kind for the table and, unless NULL, the column. */
 const Transform *rule_set_find_transform(const RuleSet *rules, TransformKind kind, const char *database,
                                          const Table *table, const char *column);
-/* rule_set_target_column() for a table that may be a partition. */
+/* The column's name on the target, or NULL if it is dropped. The table may be a partition. */
 const char *rule_set_column_name(const RuleSet *rules, const char *database, const Table *table, const char *column);
 /* DDL of a schema, or of something in it that is not a table but that tables may need, such as a type. */
 bool rule_set_passes_schema_object(const RuleSet *rules, const char *database, TableName name, const char *tag);

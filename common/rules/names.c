@@ -60,8 +60,3 @@ const char *rule_set_column_name(const RuleSet *rules, const char *database, con
     const Transform *rename = rule_set_find_transform(rules, TRANSFORM_RENAME_COLUMN, database, table, column);
     return rename ? rename->name : column;
 }
-
-const char *rule_set_target_column(const RuleSet *rules, const char *database, TableName table, const char *column)
-{
-    return rule_set_column_name(rules, database, &(Table){.schema = table.schema, .name = table.name}, column);
-}

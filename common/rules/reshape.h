@@ -28,5 +28,4 @@ bool reshape_object(const Renamer *renamer, json_t *tree);
 const char *reshape_sql(const Renamer *renamer, const char *sql);
 /* The same, but a dropped column keeps its name and makes *complete false. The result may be sql itself. */
 const char *reshape_statement(const Renamer *renamer, const char *sql, bool *complete);
-TableName reshape_name(const Renamer *renamer, TableName name);
 void tree_set_table_name(json_t *tree, TableName name);

@@ -16,7 +16,7 @@ typedef struct {
     bool complete;
 } Rewriter;
 
-TableName reshape_name(const Renamer *renamer, TableName name)
+static TableName reshape_name(const Renamer *renamer, TableName name)
 {
     const json_t *owner = json_object_get(json_object_get(renamer->sequence_owners, name.schema), name.name);
     if (!owner)

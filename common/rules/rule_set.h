@@ -44,8 +44,6 @@ const char *rule_set_target_schema(const RuleSet *rules, const char *database, c
 TableName rule_set_target_name(const RuleSet *rules, const char *database, TableName name);
 /* An owned sequence moves to its table's schema. */
 TableName rule_set_target_sequence(const RuleSet *rules, const char *database, TableName name, const TableName *owner);
-/* NULL if the column is dropped. */
-const char *rule_set_target_column(const RuleSet *rules, const char *database, TableName table, const char *column);
 
 /* To find slips: show the set every table of the source, then ask which lines matched none. Filters, plans and
  * rule_set_includes_table() note their tables by themselves. */

@@ -101,7 +101,8 @@ struct Encoding {
     Buffer name;
 };
 
-const char *encoding_name(int number)
+/* PostgreSQL's name, such as "WIN1251"; NULL for a number that is no server encoding. */
+static const char *encoding_name(int number)
 {
     return number >= 0 && (size_t)number < LENGTH_OF(CHARSETS) ? CHARSETS[number].name : NULL;
 }

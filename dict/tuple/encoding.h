@@ -7,15 +7,12 @@ typedef struct Encoding Encoding;
 
 /* Numbers in pg_database.encoding. */
 enum {
-    ENCODING_SQL_ASCII = 0,
     ENCODING_UTF8 = 6,
 };
 
 /* Fails with ERROR_UNSUPPORTED for a number that is no server encoding. */
 MUST_CHECK bool encoding_open(int number, Encoding **encoding, Error *error);
 void encoding_close(Encoding *encoding); /* accepts NULL */
-/* PostgreSQL's name, such as "WIN1251"; NULL for a number that is no server encoding. */
-const char *encoding_name(int number);
 
 /* Converts, in place, the bytes of text from offset start on. If they have no UTF-8 form, leaves them as they are and
  * returns false. SQL_ASCII text has one if it is valid UTF-8 already. */

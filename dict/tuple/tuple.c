@@ -12,14 +12,6 @@ static bool refuse_header(size_t size, Error *error)
     return error_set(error, ERROR_CORRUPT, NULL, "a tuple of %zu bytes has a damaged header", size);
 }
 
-bool tuple_from_page(const uint8_t *bytes, size_t size, Tuple *tuple, Error *error)
-{
-    const size_t skipped = TUPLE_HEADER_SIZE - TUPLE_RECORD_HEADER_SIZE;
-    if (size < TUPLE_HEADER_SIZE)
-        return refuse_header(size, error);
-    return tuple_from_record(bytes + skipped, size - skipped, tuple, error);
-}
-
 bool tuple_from_record(const uint8_t *bytes, size_t size, Tuple *tuple, Error *error)
 {
     if (size < TUPLE_RECORD_HEADER_SIZE)

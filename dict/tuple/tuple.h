@@ -15,8 +15,6 @@ typedef struct {
     size_t size;
 } Tuple;
 
-/* A tuple as it is on a page. */
-MUST_CHECK bool tuple_from_page(const uint8_t *bytes, size_t size, Tuple *tuple, Error *error);
 /* A tuple as it is in a record: the five-byte header, then the tuple from its byte 23. That is also each tuple of a
  * multi-insert, after its length. */
 MUST_CHECK bool tuple_from_record(const uint8_t *bytes, size_t size, Tuple *tuple, Error *error);

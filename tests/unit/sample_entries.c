@@ -58,7 +58,8 @@ const Table *sample_table(uint32_t oid, char identity, const char *definition)
     return table;
 }
 
-const Value *sample_row(Arena *arena, const char *text)
+/* "1|abc|NULL|UNCHANGED|ABSENT". NULL for NULL. It lives in the arena. */
+static const Value *sample_row(Arena *arena, const char *text)
 {
     if (!text)
         return NULL;

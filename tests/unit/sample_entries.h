@@ -7,8 +7,6 @@
 /* "public.t id:integer:key name:text": columns are name:type, with ":key" for the primary key. The caller releases it.
  */
 const Table *sample_table(uint32_t oid, char identity, const char *definition);
-/* "1|abc|NULL|UNCHANGED|ABSENT". NULL for NULL. It lives in the arena. */
-const Value *sample_row(Arena *arena, const char *text);
 /* In database "app". Its xid and its time in seconds are the SCN too. */
 Transaction sample_transaction(Scn commit_scn);
 /* An insert, update or delete, by which rows are given. An old row is OLD_FULL if the table's identity is. */

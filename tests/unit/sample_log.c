@@ -82,7 +82,7 @@ static bool read_sample(void *context, Scn position, uint8_t *bytes, size_t size
     return true;
 }
 
-LogSource sample_log_source(SampleLog *log)
+static LogSource sample_log_source(SampleLog *log)
 {
     return (LogSource){.read = read_sample, .context = log};
 }

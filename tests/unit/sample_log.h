@@ -23,6 +23,5 @@ extern const LogIdentity SAMPLE_IDENTITY;
 Scn sample_log_add(SampleLog *log, uint8_t manager, uint8_t info, uint32_t xid, const void *body, size_t size);
 /* A record with only main data. */
 Scn sample_log_add_data(SampleLog *log, uint8_t manager, uint8_t info, uint32_t xid, const void *data, size_t size);
-LogSource sample_log_source(SampleLog *log);
 /* At its start. The caller frees it. */
 WalReader *sample_log_reader(SampleLog *log);

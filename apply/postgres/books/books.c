@@ -139,11 +139,6 @@ static bool create_if_missing(PGconn *target, const void *context, Error *error)
            error_prefix(error, "could not create schema \"placer\" on the target");
 }
 
-bool books_create(PGconn *target, Error *error)
-{
-    return with_schema_locked(target, create_if_missing, NULL, error);
-}
-
 static bool delete_records(PGconn *target, const char *apply, Error *error)
 {
     bool deleted = true;

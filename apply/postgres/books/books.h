@@ -15,8 +15,6 @@ MUST_CHECK bool target_connect(const ApplySettings *settings, PGconn **target, E
 
 /* Whether the schema is there. One of a later release is refused, and so is one whose owner could not be an apply. */
 MUST_CHECK bool books_exist(PGconn *target, bool *exist, Error *error);
-/* Makes the schema if it is missing. */
-MUST_CHECK bool books_create(PGconn *target, Error *error);
 
 /* Enters an apply that starts after `start`, and forgets all that was recorded under its name before.
  * To start at the oldest entry, give the oldest queue file's name (queue_list()). source is any connection to the

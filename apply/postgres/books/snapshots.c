@@ -146,11 +146,6 @@ void snapshots_free(Snapshots *snapshots)
     free(snapshots);
 }
 
-bool snapshots_has(const Snapshots *snapshots, uint32_t table_oid)
-{
-    return map_get(&snapshots->by_table, table_oid) != NULL;
-}
-
 bool snapshots_await(const Snapshots *snapshots, uint32_t table_oid)
 {
     const Snapshot *snapshot = map_get(&snapshots->by_table, table_oid);

@@ -31,8 +31,6 @@ Snapshots *snapshots_new(void);
 void snapshots_add(Snapshots *snapshots, uint32_t table_oid, const char *xids, Scn bound);
 void snapshots_free(Snapshots *snapshots); /* accepts NULL */
 
-/* Whether the table has a snapshot of its own. */
-bool snapshots_has(const Snapshots *snapshots, uint32_t table_oid);
 /* Whether it still waits for its load. */
 bool snapshots_await(const Snapshots *snapshots, uint32_t table_oid);
 /* For rows, truncates and ENTRY_EMPTY. */

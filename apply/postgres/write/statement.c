@@ -150,7 +150,8 @@ void statement_add_known_flags(Statement *statement, size_t column)
     end_text_array(statement);
 }
 
-bool value_refuse(const Table *table, size_t column, const Value *value, Error *error)
+/* Says why not. Returns false. */
+static bool value_refuse(const Table *table, size_t column, const Value *value, Error *error)
 {
     if (value->state == VALUE_UNDECODED)
         return value_refuse_undecoded(table, column, error);

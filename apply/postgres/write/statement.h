@@ -60,6 +60,3 @@ static inline bool value_is_writable(const TargetTable *target, const Value *val
 {
     return value->state != VALUE_UNDECODED && (value->state != VALUE_BYTES || target->takes_bytes);
 }
-
-/* Says why not. Returns false. */
-bool value_refuse(const Table *table, size_t column, const Value *value, Error *error);
