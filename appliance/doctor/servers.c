@@ -2,13 +2,9 @@
 
 #include "common/base/text.h"
 #include "common/pg/sql.h"
+#include "common/pg/versions.h"
 
 #include <stdlib.h>
-
-enum {
-    OLDEST_MAJOR = 14,
-    NEWEST_MAJOR = 18,
-};
 
 /* Fails with that message and hint unless the query gives true. */
 static bool demand(PGconn *connection, const char *query, const char *message, const char *hint, Error *error)
@@ -23,7 +19,7 @@ static bool demand(PGconn *connection, const char *query, const char *message, c
 bool server_check_source(PGconn *source, Error *error)
 {
     const int major = PQserverVersion(source) / 10000;
-    if (major < OLDEST_MAJOR || major > NEWEST_MAJOR)
+    if (major < SERVER_MAJOR_OLDEST || major > SERVER_MAJOR_NEWEST)
         return error_set(error, ERROR_UNSUPPORTED, "This release reads the logs of PostgreSQL 14 to 18.",
                          "the source is PostgreSQL %d", major);
     return demand(source, "select current_setting('wal_level') = 'logical'", "the source's wal_level is not logical",

@@ -1,15 +1,13 @@
 #include "apply/compare/pair.h"
 
 #include "common/base/text.h"
+#include "common/pg/oids.h"
 #include "common/pg/rows.h"
 #include "common/pg/sql.h"
 
 #include <stdlib.h>
 
 enum {
-    BIGINT_TYPE = 20,
-    SMALLINT_TYPE = 21,
-    INTEGER_TYPE = 23,
     /* Unrelated hashes of one key make a collision of both as good as impossible. */
     POSITION_SEED = 1,
     KEY_SEED = 2,
@@ -119,7 +117,7 @@ static bool starts_with_integer(const Pair *pair)
     for (size_t i = 0; (table->has_replica_key || table->has_primary_key) && i < table->column_count; i++) {
         const uint32_t type = table->columns[i].base_type_oid;
         if (pair_is_key(pair->plan, i))
-            return (type == BIGINT_TYPE || type == SMALLINT_TYPE || type == INTEGER_TYPE) &&
+            return (type == INT8_OID || type == INT2_OID || type == INT4_OID) &&
                    tree_bool(json_object_get(pair->target_columns, table->columns[i].name), "integer");
     }
     return false;

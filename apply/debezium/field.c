@@ -3,6 +3,7 @@
 #include "apply/debezium/schema.h"
 #include "common/base/text.h"
 #include "common/json/print.h"
+#include "common/pg/oids.h"
 
 #define UNAVAILABLE "__debezium_unavailable_value"
 
@@ -17,19 +18,6 @@ enum {
     MONEY_SCALE = 2,
     MILLISECOND_DIGITS = 3,
     MICROSECOND_DIGITS = 6,
-};
-
-enum {
-    INT2VECTOR_OID = 22,
-    OIDVECTOR_OID = 30,
-    BOX_OID = 603,
-    MONEY_OID = 790,
-    TIME_OID = 1083,
-    TIMESTAMP_OID = 1114,
-    TIMESTAMPTZ_OID = 1184,
-    BIT_OID = 1560,
-    VARBIT_OID = 1562,
-    NUMERIC_OID = 1700,
 };
 
 struct Mapping {

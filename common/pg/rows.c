@@ -1,15 +1,10 @@
 #include "common/pg/rows.h"
 
+#include "common/pg/oids.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-
-enum {
-    BOOL_OID = 16,
-    INT8_OID = 20,
-    INT2_OID = 21,
-    INT4_OID = 23,
-};
 
 static json_t *field_tree(const PGresult *result, int row, int column)
 {

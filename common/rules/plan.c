@@ -1,3 +1,4 @@
+#include "common/pg/oids.h"
 #include "common/pg/sql.h"
 #include "common/rules/reshape.h"
 #include "common/rules/rows.h"
@@ -102,17 +103,14 @@ static bool passes_any(const Subset *subset, Operation operation)
 static bool can_hold_large_values(const Table *table)
 {
     enum {
-        OID_BPCHAR = 1042,
-        OID_VARCHAR = 1043,
-        OID_NUMERIC = 1700,
         FIXED_SIZE = 16,
         CHARACTER_SIZE = 4,
         INLINE_ROW_SIZE = 1900
     };
     int64_t size = 0;
     for (const Column *column = table->columns; column < table->columns + table->column_count; column++) {
-        const bool is_text = column->type_oid == OID_BPCHAR || column->type_oid == OID_VARCHAR;
-        if (column->toastable && (column->typmod < 0 || !(is_text || column->type_oid == OID_NUMERIC)))
+        const bool is_text = column->type_oid == BPCHAR_OID || column->type_oid == VARCHAR_OID;
+        if (column->toastable && (column->typmod < 0 || !(is_text || column->type_oid == NUMERIC_OID)))
             return true;
         size += FIXED_SIZE;
         if (column->toastable)

@@ -12,8 +12,6 @@ enum {
     SEGMENT_PAGE_SIZE = 8192,
     SEGMENT_SIZE_MIN = 1 << 20,
     SEGMENT_SIZE_MAX = 1 << 30,
-    SERVER_MAJOR_OLDEST = 14,
-    SERVER_MAJOR_NEWEST = 18,
 };
 
 typedef struct {

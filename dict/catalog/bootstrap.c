@@ -1,5 +1,7 @@
 #include "dict/catalog/bootstrap.h"
 
+#include "common/pg/versions.h"
+
 typedef struct {
     uint8_t attlen;
     uint8_t attnum;
@@ -7,7 +9,7 @@ typedef struct {
     uint8_t relrewrite;
 } Offsets;
 
-static const Offsets OFFSETS[NEWEST_MAJOR_VERSION + 1] = {
+static const Offsets OFFSETS[SERVER_MAJOR_NEWEST + 1] = {
     [14] = {76, 78, 93, 128}, [15] = {76, 78, 93, 128}, [16] = {72, 74, 87, 128},
     [17] = {72, 74, 87, 128}, [18] = {72, 74, 83, 132},
 };

@@ -1,5 +1,7 @@
 #include "dict/catalog/database.h"
 
+#include "common/pg/versions.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -52,7 +54,7 @@ Database *database_next(Store *store, Scan *scan)
     database->first_scn = cursor_u64(&record);
     database->removed = cursor_u8(&record);
     if (!record.overrun && database->info.state <= DATABASE_DROPPED &&
-        database->info.major_version >= OLDEST_MAJOR_VERSION && database->info.major_version <= NEWEST_MAJOR_VERSION)
+        database->info.major_version >= SERVER_MAJOR_OLDEST && database->info.major_version <= SERVER_MAJOR_NEWEST)
         return database;
     store_damaged(store, "a database's record is malformed");
     free(database);

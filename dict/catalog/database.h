@@ -3,13 +3,11 @@
 
 #include "common/base/arena.h"
 #include "common/base/map.h"
+#include "common/pg/oids.h"
 #include "dict/dictionary.h"
 #include "dict/store/store.h"
 
 enum {
-    OLDEST_MAJOR_VERSION = 14,
-    NEWEST_MAJOR_VERSION = 18,
-    FIRST_USER_OID = 16384,
     CATALOG_SCHEMA = 11,
     PUBLIC_SCHEMA = 2200,
     FILE_FILTER_SIZE = 1024,

@@ -1,9 +1,9 @@
 #include "dict/catalog/row.h"
 
 #include "common/base/crc32c.h"
+#include "common/pg/oids.h"
 
 enum {
-    INT2_TYPE = 21,
     VARLENA_HEADER_SIZE = 4,
 };
 
@@ -138,7 +138,7 @@ void row_numbers(const Row *row, const char *column, NumberList *list)
     uint32_t type;
     const size_t count = array_open(row_payload(row, column, &scratch), &cursor, &type);
     for (list->count = 0; list->count < count && list->count < NUMBER_LIST_MAX && cursor.left > 0; list->count++)
-        list->items[list->count] = type == INT2_TYPE ? (uint32_t)(int16_t)cursor_u16(&cursor) : cursor_u32(&cursor);
+        list->items[list->count] = type == INT2_OID ? (uint32_t)(int16_t)cursor_u16(&cursor) : cursor_u32(&cursor);
     buffer_free(&scratch);
 }
 

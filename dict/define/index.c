@@ -1,11 +1,10 @@
 /* Indexes, and partition keys, which the catalog describes in the same way. */
+#include "common/pg/oids.h"
 #include "dict/cache/types.h"
 #include "dict/define/kinds.h"
 #include "dict/expression/expression.h"
 
 enum {
-    TEXT_TYPE = 25,
-    VARCHAR_TYPE = 1043,
     OPTION_DESCENDING = 1,
     OPTION_NULLS_FIRST = 2,
 };
@@ -39,7 +38,7 @@ static bool is_default_class(Database *database, uint32_t class_oid, uint32_t ty
         return false;
     const uint32_t base = type_base(types_get(database, type))->oid;
     const uint32_t input = row_oid(&class, "opcintype");
-    return input == base || (input == TEXT_TYPE && base == VARCHAR_TYPE) || types_get(database, input)->kind == 'p';
+    return input == base || (input == TEXT_OID && base == VARCHAR_OID) || types_get(database, input)->kind == 'p';
 }
 
 /* Steps *expression on if the key takes it. */

@@ -1,12 +1,9 @@
 #include "common/base/text.h"
+#include "common/pg/oids.h"
 #include "dict/cache/types.h"
 #include "dict/catalog/missing.h"
 #include "dict/define/kinds.h"
 #include "dict/expression/expression.h"
-
-enum {
-    BOOTSTRAP_SUPERUSER = 10,
-};
 
 static void add_missing(const Row *row, json_t *column)
 {

@@ -1,16 +1,13 @@
 #include "dict/expression/constant.h"
 
 #include "common/base/text.h"
+#include "common/pg/oids.h"
 #include "common/pg/sql.h"
 #include "dict/cache/types.h"
 #include "dict/define/members.h"
 #include "dict/expression/expression.h"
 
 enum {
-    BOOLEAN_TYPE = 16,
-    INTEGER_TYPE = 23,
-    UNKNOWN_TYPE = 705,
-    NUMERIC_TYPE = 1700,
     BOUND_MINIMUM = -1,
     BOUND_VALUE = 0,
 };
@@ -48,14 +45,14 @@ bool constant_add_literal(Buffer *sql, Database *database, const Node *constant)
 static bool add_bare(Buffer *sql, Database *database, const Node *constant)
 {
     const uint32_t type = node_oid(constant, "consttype");
-    if (type != BOOLEAN_TYPE && type != INTEGER_TYPE && type != NUMERIC_TYPE)
+    if (type != BOOL_OID && type != INT4_OID && type != NUMERIC_OID)
         return false;
     Buffer text = {0};
     const char *value = render(&text, database, constant) ? buffer_text(&text) : "";
-    if (type == BOOLEAN_TYPE && *value)
+    if (type == BOOL_OID && *value)
         value = text_equal(value, "t") ? "true" : "false";
     else if (*value < '0' || *value > '9' || node_int(constant, "consttypmod") >= 0 ||
-             (type == NUMERIC_TYPE && !strchr(value, '.')))
+             (type == NUMERIC_OID && !strchr(value, '.')))
         value = "";
     const bool bare = *value != '\0';
     buffer_add_text(sql, value);
@@ -71,7 +68,7 @@ bool constant_add(Buffer *sql, Database *database, const Node *constant)
         return true;
     if (!constant_add_literal(sql, database, constant))
         return false;
-    if (type == UNKNOWN_TYPE)
+    if (type == UNKNOWN_OID)
         return true;
     buffer_add_text(sql, "::");
     name_add_catalog_type(sql, database, type, node_int(constant, "consttypmod"));

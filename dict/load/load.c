@@ -1,5 +1,6 @@
 #include "dict/load/load.h"
 
+#include "common/pg/versions.h"
 #include "dict/catalog/bootstrap.h"
 #include "dict/catalog/files.h"
 #include "dict/catalog/logical.h"
@@ -18,12 +19,12 @@ enum {
 
 bool load_check_version(Store *store, uint32_t major_version)
 {
-    if (major_version >= OLDEST_MAJOR_VERSION && major_version <= NEWEST_MAJOR_VERSION)
+    if (major_version >= SERVER_MAJOR_OLDEST && major_version <= SERVER_MAJOR_NEWEST)
         return true;
     Error error;
     error_set(&error, ERROR_UNSUPPORTED, "Use a release of placer that supports this version.",
-              "cannot read the catalogs of PostgreSQL %u: placer supports %d to %d", major_version,
-              OLDEST_MAJOR_VERSION, NEWEST_MAJOR_VERSION);
+              "cannot read the catalogs of PostgreSQL %u: placer supports %d to %d", major_version, SERVER_MAJOR_OLDEST,
+              SERVER_MAJOR_NEWEST);
     return store_fail(store, &error);
 }
 

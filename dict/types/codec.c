@@ -1,9 +1,9 @@
+#include "common/pg/oids.h"
 #include "dict/types/outputs.h"
 
 #include <stdlib.h>
 
 enum {
-    FIRST_USER_OID = 16384,
     VARIABLE = LENGTH_VARLENA,
 };
 
@@ -85,9 +85,6 @@ static const BuiltIn BUILT_IN[] = {
     {5069, 8, ASCII(output_uint8)}, /* xid8 */
 };
 
-/* Its length depends on the version. */
-static const uint32_t ACLITEM_OID = 1033;
-
 /* An extension's OIDs differ in each database, so its types go by name. Only a superuser can create a base type. */
 static const struct {
     const char *name;
@@ -117,7 +114,7 @@ static int compare_oid(const void *key, const void *item)
 
 static Codec base_codec(const Type *type)
 {
-    if (type->oid == ACLITEM_OID)
+    if (type->oid == ACLITEM_OID) /* its length depends on the version */
         return (Codec)ENCODED(output_aclitem);
     if (type->oid < FIRST_USER_OID) {
         const BuiltIn *known = bsearch(&type->oid, BUILT_IN, LENGTH_OF(BUILT_IN), sizeof *BUILT_IN, compare_oid);

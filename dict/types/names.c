@@ -1,6 +1,7 @@
 #include "dict/types/names.h"
 
 #include "common/base/text.h"
+#include "common/pg/oids.h"
 #include "common/pg/sql.h"
 
 #include <limits.h>
@@ -9,8 +10,6 @@
 enum {
     NAME_SIZE = 64,
     LENGTH_BIAS = 4, /* a typmod that holds a length counts a varlena header too */
-    CHARACTER_OID = 1042,
-    BIT_OID = 1560,
     INTERVAL_ANY_FIELDS = 0x7FFF,
     INTERVAL_ANY_PRECISION = 0xFFFF,
 };
@@ -135,7 +134,7 @@ static const Spelling SPELLINGS[] = {
     {114, "json", NULL, ""},
     {700, "real", NULL, ""},
     {701, "double precision", NULL, ""},
-    {CHARACTER_OID, "character", add_length_modifier, ""},
+    {BPCHAR_OID, "character", add_length_modifier, ""},
     {1043, "character varying", add_length_modifier, ""},
     {1083, "time", add_plain_modifier, " without time zone"},
     {1114, "timestamp", add_plain_modifier, " without time zone"},
@@ -150,7 +149,7 @@ static const Spelling SPELLINGS[] = {
 static const Spelling *find_spelling(uint32_t oid, int32_t typmod)
 {
     /* In SQL these two names alone mean a length of one. */
-    if (typmod == TYPMOD_NONE && (oid == CHARACTER_OID || oid == BIT_OID))
+    if (typmod == TYPMOD_NONE && (oid == BPCHAR_OID || oid == BIT_OID))
         return NULL;
     for (size_t i = 0; i < LENGTH_OF(SPELLINGS); i++) {
         if (SPELLINGS[i].oid == oid)

@@ -2,6 +2,7 @@
 
 #include "common/base/text.h"
 #include "common/io/file.h"
+#include "common/pg/versions.h"
 #include "common/wal/segment.h"
 #include "miner/wal/record.h"
 

@@ -2,6 +2,7 @@
 
 #include "common/base/text.h"
 #include "common/build/grants.h"
+#include "common/pg/versions.h"
 #include "common/wal/segment.h"
 
 bool requirements_check_version(int server_version, Error *error)

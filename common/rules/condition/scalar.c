@@ -1,6 +1,7 @@
 #include "common/rules/condition/scalar.h"
 
 #include "common/base/text.h"
+#include "common/pg/oids.h"
 #include "common/rules/condition/address.h"
 #include "common/rules/condition/datetime.h"
 
@@ -11,7 +12,6 @@
 #include <strings.h>
 
 enum {
-    FIRST_USER_OID = 16384,
     MAX_EXPONENT = 131072, /* what PostgreSQL's numeric allows */
     UUID_DIGITS = 32,
 };
@@ -32,31 +32,31 @@ static const struct {
     uint32_t oid;
     ScalarKind kind;
 } TYPES[] = {
-    {"numeric", 1700, SCALAR_DECIMAL},
-    {"bigint", 20, SCALAR_DECIMAL},
-    {"smallint", 21, SCALAR_DECIMAL},
-    {"integer", 23, SCALAR_DECIMAL},
+    {"numeric", NUMERIC_OID, SCALAR_DECIMAL},
+    {"bigint", INT8_OID, SCALAR_DECIMAL},
+    {"smallint", INT2_OID, SCALAR_DECIMAL},
+    {"integer", INT4_OID, SCALAR_DECIMAL},
     {"int", 0, SCALAR_DECIMAL},
-    {"real", 700, SCALAR_REAL},
+    {"real", FLOAT4_OID, SCALAR_REAL},
     {"float4", 0, SCALAR_REAL},
-    {"float8", 701, SCALAR_DOUBLE},
-    {"text", 25, SCALAR_TEXT},
-    {"varchar", 1043, SCALAR_TEXT},
-    {"name", 19, SCALAR_TEXT},
-    {"\"char\"", 18, SCALAR_LABEL},
-    {"bpchar", 1042, SCALAR_PADDED},
-    {"boolean", 16, SCALAR_BOOLEAN},
-    {"uuid", 2950, SCALAR_UUID},
-    {"bytea", 17, SCALAR_BYTES},
-    {"money", 790, SCALAR_MONEY},
-    {"inet", 869, SCALAR_ADDRESS},
-    {"cidr", 650, SCALAR_ADDRESS},
-    {"date", 1082, SCALAR_DATE},
-    {"timestamp", 1114, SCALAR_TIMESTAMP},
-    {"timestamptz", 1184, SCALAR_TIMESTAMPTZ},
-    {"time", 1083, SCALAR_TIME},
-    {"timetz", 1266, SCALAR_TIMETZ},
-    {"interval", 1186, SCALAR_INTERVAL},
+    {"float8", FLOAT8_OID, SCALAR_DOUBLE},
+    {"text", TEXT_OID, SCALAR_TEXT},
+    {"varchar", VARCHAR_OID, SCALAR_TEXT},
+    {"name", NAME_OID, SCALAR_TEXT},
+    {"\"char\"", CHAR_OID, SCALAR_LABEL},
+    {"bpchar", BPCHAR_OID, SCALAR_PADDED},
+    {"boolean", BOOL_OID, SCALAR_BOOLEAN},
+    {"uuid", UUID_OID, SCALAR_UUID},
+    {"bytea", BYTEA_OID, SCALAR_BYTES},
+    {"money", MONEY_OID, SCALAR_MONEY},
+    {"inet", INET_OID, SCALAR_ADDRESS},
+    {"cidr", CIDR_OID, SCALAR_ADDRESS},
+    {"date", DATE_OID, SCALAR_DATE},
+    {"timestamp", TIMESTAMP_OID, SCALAR_TIMESTAMP},
+    {"timestamptz", TIMESTAMPTZ_OID, SCALAR_TIMESTAMPTZ},
+    {"time", TIME_OID, SCALAR_TIME},
+    {"timetz", TIMETZ_OID, SCALAR_TIMETZ},
+    {"interval", INTERVAL_OID, SCALAR_INTERVAL},
 };
 
 ScalarKind scalar_kind_of(const Column *column)

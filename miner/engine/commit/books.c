@@ -2,11 +2,11 @@
 
 #include "common/base/text.h"
 #include "common/json/parse.h"
+#include "common/pg/oids.h"
 #include "common/queue/entry.h"
 #include "miner/engine/commit/walk.h"
 
 enum {
-    BOOTSTRAP_SUPERUSER = 10,
     MAX_TAG_LENGTH = 255,
     MAX_TAG_NOTES_SIZE = 16 * 1024,
 };
