@@ -4,6 +4,7 @@
 #include "apply/load/catalog.h"
 #include "apply/load/pg_dump.h"
 #include "apply/postgres/books/books.h"
+#include "common/base/order.h"
 #include "common/base/text.h"
 #include "common/home/source.h"
 #include "common/pg/source_checks.h"
@@ -20,17 +21,10 @@ typedef struct {
     size_t selected_count;
 } Examination;
 
-static int compare_oids(const void *left, const void *right)
-{
-    const uint32_t first = *(const uint32_t *)left;
-    const uint32_t second = *(const uint32_t *)right;
-    return (first > second) - (first < second);
-}
-
 static bool is_selected(void *context, uint32_t oid)
 {
     const Examination *examination = context;
-    return bsearch(&oid, examination->selected, examination->selected_count, sizeof oid, compare_oids) != NULL;
+    return bsearch(&oid, examination->selected, examination->selected_count, sizeof oid, order_u32) != NULL;
 }
 
 static bool select_tables(Examination *examination, PGconn *source, Error *error)
@@ -44,7 +38,7 @@ static bool select_tables(Examination *examination, PGconn *source, Error *error
         if (rule_set_includes_table(settings->rules, settings->database, tables[at]))
             examination->selected[examination->selected_count++] = tables[at]->oid;
     }
-    qsort(examination->selected, examination->selected_count, sizeof(uint32_t), compare_oids);
+    qsort(examination->selected, examination->selected_count, sizeof(uint32_t), order_u32);
     catalog_free_tables(tables, count);
     return listed;
 }

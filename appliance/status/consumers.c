@@ -42,7 +42,7 @@ static void add_lag(json_t *members, const QueueView *queue, Scn position)
 static void add_position(json_t *members, const QueueView *queue, const Consumer *consumer, bool holds)
 {
     const Scn reported = tree_scn(members, "scn");
-    const Scn finished = reported > consumer->released.scn ? reported : consumer->released.scn;
+    const Scn finished = scn_max(reported, consumer->released.scn);
     const Scn through = tree_scn(members, "through_scn");
     tree_set_scn(members, "scn", finished);
     tree_set_scn(members, "until", consumer->until);

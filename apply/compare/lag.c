@@ -38,7 +38,7 @@ bool lag_find_start(const ApplySettings *settings, const Progress *progress, Scn
     Scn oldest = 0;
     const bool found = consumer_load(settings->home, settings->name, &consumer, error) &&
                        queue_find_start(settings->home, &oldest, error);
-    *start = consumer.released.scn < progress->position.scn ? consumer.released.scn : progress->position.scn;
+    *start = scn_min(consumer.released.scn, progress->position.scn);
     *start = *start > oldest ? *start : oldest;
     consumer_free(&consumer);
     return found;
@@ -78,7 +78,7 @@ static bool look_at_apply(Wait *wait, Error *error)
     Progress progress = {0};
     const bool seen = consumer_load(wait->settings->home, wait->settings->name, &consumer, error) &&
                       books_progress(wait->target, wait->settings->id.text, &progress, error);
-    wait->applied = consumer.released.scn > progress.position.scn ? consumer.released.scn : progress.position.scn;
+    wait->applied = scn_max(consumer.released.scn, progress.position.scn);
     wait->stopped = consumer.paused || consumer.ended || consumer.lost ||
                     (consumer.until != 0 && consumer.until < wait->snapshot->bound);
     consumer_free(&consumer);

@@ -187,13 +187,6 @@ bool mender_add(Mender *mender, const Difference *difference, Error *error)
     return ++work->count < BATCH_ROWS || run_batch(mender, work, error);
 }
 
-static bool expect_result(PGconn *target, PGresult *result, ExecStatusType wanted, Error *error)
-{
-    const bool good = PQresultStatus(result) == wanted || pg_error(target, result, error);
-    PQclear(result);
-    return good;
-}
-
 static bool send_spool(PGconn *target, const Work *work, Error *error)
 {
     char *chunk = memory_alloc(COPY_CHUNK);
@@ -215,9 +208,9 @@ static bool insert_rows(const Pair *pair, Work *work, Error *error)
     if (work->written.size > 0)
         buffer_format(&sql, " (%s)", buffer_text(&work->written) + strlen(", "));
     buffer_add_text(&sql, " from stdin");
-    const bool inserted = expect_result(target, PQexec(target, buffer_text(&sql)), PGRES_COPY_IN, error) &&
+    const bool inserted = pg_expect(target, PQexec(target, buffer_text(&sql)), PGRES_COPY_IN, error) &&
                           send_spool(target, work, error) &&
-                          expect_result(target, PQgetResult(target), PGRES_COMMAND_OK, error);
+                          pg_expect(target, PQgetResult(target), PGRES_COMMAND_OK, error);
     if (inserted)
         PQclear(PQgetResult(target));
     buffer_free(&sql);

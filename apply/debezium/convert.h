@@ -27,16 +27,9 @@ bool convert_array(Cursor text, Converter *convert_element, char delimiter, Conv
 /* As a JSON string, which is how Connect writes bytes. */
 void base64_add(Buffer *out, const void *bytes, size_t size);
 
-/* Moves past word if the text goes on with it. */
-static inline bool text_accept(Cursor *text, const char *word)
-{
-    const size_t size = strlen(word);
-    return text->left >= size && memcmp(text->next, word, size) == 0 && cursor_take(text, size);
-}
-
 static inline bool text_is(Cursor text, const char *word)
 {
-    return text_accept(&text, word) && text.left == 0;
+    return cursor_accept(&text, word) && text.left == 0;
 }
 
 /* Takes what comes before the first of the stop characters, or before the end. */

@@ -22,8 +22,8 @@ static size_t skip_digits(Cursor *text)
 /* Takes an optional minus and digits, with no leading zero, as JSON demands. */
 static bool skip_integer(Cursor *text)
 {
-    text_accept(text, "-");
-    return text_accept(text, "0") || skip_digits(text) > 0;
+    cursor_accept(text, "-");
+    return cursor_accept(text, "0") || skip_digits(text) > 0;
 }
 
 bool convert_integer(Cursor text, Conversion *conversion)
@@ -42,9 +42,9 @@ bool convert_float(Cursor text, Conversion *conversion)
     if (is_special(text))
         return convert_string(text, conversion);
     buffer_add(conversion->out, text.next, text.left);
-    if (!skip_integer(&text) || (text_accept(&text, ".") && skip_digits(&text) == 0))
+    if (!skip_integer(&text) || (cursor_accept(&text, ".") && skip_digits(&text) == 0))
         return false;
-    if ((text_accept(&text, "e+") || text_accept(&text, "e-")) && skip_digits(&text) == 0)
+    if ((cursor_accept(&text, "e+") || cursor_accept(&text, "e-")) && skip_digits(&text) == 0)
         return false;
     return text.left == 0;
 }
@@ -106,7 +106,7 @@ static void make_signed(Buffer *number, bool negative)
 
 static bool read_decimal(Cursor text, Buffer *number, int *scale)
 {
-    const bool negative = text_accept(&text, "-");
+    const bool negative = cursor_accept(&text, "-");
     *scale = 0;
     if (!read_unscaled(text, number, scale))
         return false;

@@ -52,7 +52,7 @@ static Cursor from_hex(Cursor text, Buffer *bytes)
 
 bool convert_bytea(Cursor text, Conversion *conversion)
 {
-    if (!text_accept(&text, "\\x"))
+    if (!cursor_accept(&text, "\\x"))
         return false;
     const Cursor bytes = from_hex(text, &conversion->bytes);
     base64_add(conversion->out, bytes.next, bytes.left);
@@ -71,9 +71,9 @@ static Cursor take_quoted(Cursor *text, Buffer *scratch)
 
 static bool add_hstore_item(Cursor *text, Buffer *scratch, Buffer *json)
 {
-    if (!text_accept(text, "\"")) {
+    if (!cursor_accept(text, "\"")) {
         buffer_add_text(json, "null");
-        return text_accept(text, "NULL");
+        return cursor_accept(text, "NULL");
     }
     const Cursor item = take_quoted(text, scratch);
     json_add_string(json, item.next, item.left);
@@ -88,8 +88,8 @@ bool convert_hstore(Cursor text, Conversion *conversion)
     buffer_add_char(&json, '{');
     for (bool first = true; valid && text.left > 0; first = false) {
         buffer_add_text(&json, first ? "" : ",");
-        valid = (first || text_accept(&text, ", ")) && add_hstore_item(&text, &conversion->bytes, &json) &&
-                text_accept(&text, "=>");
+        valid = (first || cursor_accept(&text, ", ")) && add_hstore_item(&text, &conversion->bytes, &json) &&
+                cursor_accept(&text, "=>");
         buffer_add_char(&json, ':');
         valid = valid && add_hstore_item(&text, &conversion->bytes, &json);
     }
@@ -118,10 +118,10 @@ bool convert_point(Cursor text, Conversion *conversion)
     buffer_add_u8(wkb, WKB_LITTLE_ENDIAN);
     buffer_add_u32(wkb, WKB_POINT);
     buffer_add_text(out, "{\"x\":");
-    if (!text_accept(&text, "(") || !add_coordinate(text_until(&text, ","), conversion))
+    if (!cursor_accept(&text, "(") || !add_coordinate(text_until(&text, ","), conversion))
         return false;
     buffer_add_text(out, ",\"y\":");
-    if (!text_accept(&text, ",") || !add_coordinate(text_until(&text, ")"), conversion))
+    if (!cursor_accept(&text, ",") || !add_coordinate(text_until(&text, ")"), conversion))
         return false;
     buffer_add_text(out, ",\"wkb\":");
     base64_add(out, wkb->data, wkb->size);
@@ -150,7 +150,7 @@ bool convert_vector(Cursor text, Conversion *conversion)
     const char *before = "[";
     do {
         buffer_add_text(conversion->out, before);
-        if (!text_accept(&text, before) || !convert_float(text_until(&text, ",]"), conversion))
+        if (!cursor_accept(&text, before) || !convert_float(text_until(&text, ",]"), conversion))
             return false;
         before = ",";
     } while (!text_is(text, "]"));
@@ -170,9 +170,9 @@ bool convert_sparse_vector(Cursor text, Conversion *conversion)
 {
     Buffer *out = conversion->out;
     buffer_add_text(out, "{\"vector\":[");
-    for (const char *before = "{"; text_accept(&text, before) && text_has_digit(&text); before = ",") {
+    for (const char *before = "{"; cursor_accept(&text, before) && text_has_digit(&text); before = ",") {
         buffer_add_text(out, *before == ',' ? ",[" : "[");
-        if (!add_int16(text_until(&text, ":"), conversion) || !text_accept(&text, ":"))
+        if (!add_int16(text_until(&text, ":"), conversion) || !cursor_accept(&text, ":"))
             return false;
         buffer_add_char(out, ',');
         if (!convert_float(text_until(&text, ",}"), conversion))
@@ -180,14 +180,14 @@ bool convert_sparse_vector(Cursor text, Conversion *conversion)
         buffer_add_char(out, ']');
     }
     buffer_add_text(out, "],\"dimensions\":");
-    const bool fits = text_accept(&text, "}/") && add_int16(text, conversion);
+    const bool fits = cursor_accept(&text, "}/") && add_int16(text, conversion);
     buffer_add_char(out, '}');
     return fits;
 }
 
 static bool add_element(Cursor *text, Converter *convert, const char *stops, Conversion *conversion)
 {
-    if (text_accept(text, "\"")) {
+    if (cursor_accept(text, "\"")) {
         const Cursor element = take_quoted(text, &conversion->element);
         return !text->overrun && convert(element, conversion);
     }
@@ -202,7 +202,7 @@ static bool add_element(Cursor *text, Converter *convert, const char *stops, Con
 bool convert_array(Cursor text, Converter *convert_element, char delimiter, Conversion *conversion)
 {
     const char stops[] = {'{', '}', delimiter, '\0'}, *separator = stops + 2;
-    if (!text_accept(&text, "{"))
+    if (!cursor_accept(&text, "{"))
         return false;
     buffer_add_char(conversion->out, '[');
     while (!text_is(text, "}")) {
@@ -210,7 +210,7 @@ bool convert_array(Cursor text, Converter *convert_element, char delimiter, Conv
             return false;
         if (text_is(text, "}"))
             break;
-        if (!text_accept(&text, separator) || text_is(text, "}"))
+        if (!cursor_accept(&text, separator) || text_is(text, "}"))
             return false;
         buffer_add_char(conversion->out, ',');
     }

@@ -30,13 +30,13 @@ static int64_t take_number(Cursor *text)
 
 static int64_t take_after(Cursor *text, const char *separator)
 {
-    text->overrun = !text_accept(text, separator);
+    text->overrun = !cursor_accept(text, separator);
     return take_number(text);
 }
 
 static int take_sign(Cursor *text)
 {
-    return !text_accept(text, "+") && text_accept(text, "-") ? -1 : 1;
+    return !cursor_accept(text, "+") && cursor_accept(text, "-") ? -1 : 1;
 }
 
 static bool is_used_up(Cursor text)
@@ -64,9 +64,9 @@ static Microseconds take_time_after(Cursor *text, int64_t hours)
 {
     int64_t seconds = hours;
     for (int part = 0; part < 2; part++)
-        seconds = seconds * 60 + (text_accept(text, ":") ? take_number(text) : 0);
+        seconds = seconds * 60 + (cursor_accept(text, ":") ? take_number(text) : 0);
     Microseconds time = (Microseconds)seconds * MICROSECONDS_PER_SECOND;
-    if (!text_accept(text, "."))
+    if (!cursor_accept(text, "."))
         return time;
     for (int64_t unit = MICROSECONDS_PER_SECOND / 10; unit > 0 && text_has_digit(text); unit /= 10)
         time += (cursor_u8(text) - '0') * unit;
@@ -112,7 +112,7 @@ bool convert_timestamp(Cursor text, Conversion *conversion)
         return true;
     }
     const Microseconds midnight = (Microseconds)take_days(&text) * MICROSECONDS_PER_DAY;
-    return text_accept(&text, " ") && add_in_column_unit(midnight + take_time(&text), conversion) && is_used_up(text);
+    return cursor_accept(&text, " ") && add_in_column_unit(midnight + take_time(&text), conversion) && is_used_up(text);
 }
 
 /* A time of day in UTC with that many digits of a second, and the closing quote. */
@@ -160,7 +160,7 @@ bool convert_zoned_timestamp(Cursor text, Conversion *conversion)
     if (is_infinite(text))
         return convert_string(text, conversion);
     const int64_t days = take_days(&text);
-    if (!text_accept(&text, " "))
+    if (!cursor_accept(&text, " "))
         return false;
     const Microseconds time = take_time(&text);
     if (!text_is(text, "+00"))
@@ -176,18 +176,18 @@ static Microseconds take_interval_part(Cursor *text)
 {
     const int sign = take_sign(text);
     const int64_t number = take_number(text);
-    const int64_t unit = text_accept(text, " year")  ? 12 * MICROSECONDS_PER_MONTH
-                         : text_accept(text, " mon") ? MICROSECONDS_PER_MONTH
-                         : text_accept(text, " day") ? MICROSECONDS_PER_DAY
-                                                     : 0;
-    text_accept(text, "s");
+    const int64_t unit = cursor_accept(text, " year")  ? 12 * MICROSECONDS_PER_MONTH
+                         : cursor_accept(text, " mon") ? MICROSECONDS_PER_MONTH
+                         : cursor_accept(text, " day") ? MICROSECONDS_PER_DAY
+                                                       : 0;
+    cursor_accept(text, "s");
     return sign * (unit != 0 ? (Microseconds)number * unit : take_time_after(text, number));
 }
 
 bool convert_interval(Cursor text, Conversion *conversion)
 {
     Microseconds total = take_interval_part(&text);
-    while (text_accept(&text, " "))
+    while (cursor_accept(&text, " "))
         total += take_interval_part(&text);
     return is_used_up(text) && add_microseconds(total, conversion->out);
 }

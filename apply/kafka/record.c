@@ -129,6 +129,6 @@ bool record_reconcile(const KafkaSettings *settings, const Consumer *consumer, b
     if (consumer->released.scn > position->done.scn)
         position->done = consumer->released;
     Position reached = position->done;
-    reached.scn = position->open_scn > reached.scn ? position->open_scn : reached.scn;
+    reached.scn = scn_max(position->open_scn, reached.scn);
     return consumer_check_not_stranded(settings->home, settings->name, &reached, error);
 }

@@ -81,6 +81,13 @@ static inline uint64_t cursor_u64(Cursor *cursor)
     return bytes ? load_u64(bytes) : 0;
 }
 
+/* Moves past word if the bytes go on with it. If they do not, that is no overrun. */
+static inline bool cursor_accept(Cursor *cursor, const char *word)
+{
+    const size_t size = strlen(word);
+    return cursor->left >= size && memcmp(cursor->next, word, size) == 0 && cursor_take(cursor, size);
+}
+
 /* Borrows what buffer_add_string() wrote; "" after an overrun. */
 static inline const char *cursor_string(Cursor *cursor)
 {

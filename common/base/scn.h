@@ -30,3 +30,13 @@ static inline Scn segment_start(Scn scn, uint32_t segment_size)
 {
     return scn - scn % segment_size;
 }
+
+static inline Scn scn_min(Scn left, Scn right)
+{
+    return left < right ? left : right;
+}
+
+static inline Scn scn_max(Scn left, Scn right)
+{
+    return left > right ? left : right;
+}

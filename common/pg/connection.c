@@ -185,6 +185,13 @@ bool pg_error(const PGconn *connection, const PGresult *result, Error *error)
     return false;
 }
 
+bool pg_expect(const PGconn *connection, PGresult *result, ExecStatusType status, Error *error)
+{
+    const bool expected = PQresultStatus(result) == status || pg_error(connection, result, error);
+    PQclear(result);
+    return expected;
+}
+
 bool pg_bool(const PGresult *result, int row, int column)
 {
     return PQgetvalue(result, row, column)[0] == 't';

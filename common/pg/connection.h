@@ -40,6 +40,8 @@ MUST_CHECK bool pg_query_value(PGconn *connection, const char *sql, PgParameters
 
 /* Fills in error from a failed result, or with NULL from the connection. Returns false. */
 bool pg_error(const PGconn *connection, const PGresult *result, Error *error);
+/* Checks a result's status, and clears the result. */
+MUST_CHECK bool pg_expect(const PGconn *connection, PGresult *result, ExecStatusType status, Error *error);
 
 bool pg_bool(const PGresult *result, int row, int column);
 int64_t pg_int(const PGresult *result, int row, int column);

@@ -88,7 +88,7 @@ static bool find_place(QueueReader *reader, Error *error)
     size_t count;
     if (!queue_list(reader->home, &files, &count, error))
         return false;
-    const Scn wanted = reader->position < reader->head.end.file ? reader->position : reader->head.end.file;
+    const Scn wanted = scn_min(reader->position, reader->head.end.file);
     size_t at = 0;
     while (at + 1 < count && files[at + 1].after <= wanted)
         at++;

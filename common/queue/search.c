@@ -95,7 +95,7 @@ bool queue_find_last(const char *home, Scn after, Scn through, Transaction *foun
         const Scn file = files[count - 1].after;
         if (file >= through)
             continue;
-        scanned = scan_after(home, file > after ? file : after, &scan, error);
+        scanned = scan_after(home, scn_max(file, after), &scan, error);
         through = file; /* if that file has none, its name is the one */
     }
     free(files);

@@ -42,8 +42,8 @@ static bool parse_line(char *line, uint32_t timeline, History *history, size_t *
     /* A recovery to before an earlier fork leaves the timelines between with nothing of their own. */
     for (size_t i = 0; i < history->count; i++) {
         TimelineSpan *span = &history->spans[i];
-        span->begin = span->begin < fork ? span->begin : fork;
-        span->end = span->end < fork ? span->end : fork;
+        span->begin = scn_min(span->begin, fork);
+        span->end = scn_min(span->end, fork);
     }
     add_span(history, capacity, (uint32_t)parent, fork);
     return true;

@@ -153,7 +153,7 @@ SegmentId inventory_next_missing(const Inventory *inventory, const History *hist
         const SegmentId id = {history_file_timeline(history, start, size), start};
         const Scn held = held_until(inventory, id);
         const Scn fork = history_span(history, id.timeline)->end;
-        const Scn next = segment_start(held < fork ? held : fork, size);
+        const Scn next = segment_start(scn_min(held, fork), size);
         if (next <= start)
             return id;
         start = next;
@@ -168,8 +168,8 @@ Scn inventory_end(const Inventory *inventory, const History *history)
         const TimelineSpan *span = history_span(history, range->timeline);
         if (!span || range->begin >= span->end)
             continue;
-        const Scn end = range->end < span->end ? range->end : span->end;
-        last = end > last ? end : last;
+        const Scn end = scn_min(range->end, span->end);
+        last = scn_max(end, last);
     }
     return last;
 }

@@ -1,5 +1,6 @@
 #include "dict/ddl/versions.h"
 
+#include "common/base/order.h"
 #include "dict/catalog/logical.h"
 
 #include <stdlib.h>
@@ -78,11 +79,6 @@ Version versions_present(Database *database, ObjectId object)
     return decode(database, store_get(database->store, &key));
 }
 
-static int compare_oids(const void *left, const void *right)
-{
-    return (load_u32(left) > load_u32(right)) - (load_u32(left) < load_u32(right));
-}
-
 static void encode(Buffer *out, Scn since, Definition definition, const Map *mentions)
 {
     buffer_add_u64(out, since);
@@ -92,7 +88,7 @@ static void encode(Buffer *out, Scn since, Definition definition, const Map *men
     const MapSlot *slot;
     for (size_t at = 0; (slot = map_next(mentions, &at));)
         buffer_add_u32(out, (uint32_t)slot->key);
-    qsort(out->data + start, mentions->count, OID_SIZE, compare_oids);
+    qsort(out->data + start, mentions->count, OID_SIZE, order_u32);
     tree_encode(out, definition.tree);
 }
 

@@ -158,7 +158,7 @@ static bool find_restart_points(Stocktaking *stock, Scn first_scn, Error *error)
 {
     if (!restart_point_list(stock->home, &stock->restarts, &stock->restart_count, error))
         return false;
-    const Scn limit = first_scn < stock->positions.own.scn ? first_scn : stock->positions.own.scn;
+    const Scn limit = scn_min(first_scn, stock->positions.own.scn);
     while (stock->first_restart + 1 < stock->restart_count && stock->restarts[stock->first_restart + 1].scn <= limit)
         stock->first_restart++;
     /* A purge that goes by age may leave any of them. */

@@ -187,7 +187,7 @@ static bool enforce(Queue *queue, const RetentionSettings *settings, const char 
     const uint64_t limit = holds_queue(&consumer) ? max_hold_of(settings, name, &consumer) : 0;
     if (limit != 0 && !queue->files)
         loaded = queue_list(queue->home, &queue->files, &queue->count, error);
-    const Scn counted_from = consumer.released.scn > consumer.held_since ? consumer.released.scn : consumer.held_since;
+    const Scn counted_from = scn_max(consumer.released.scn, consumer.held_since);
     const bool exceeds = limit != 0 && holds_more_than(queue, counted_from, limit);
     if (exceeds)
         log_warning("%s \"%s\" %s given up as lost: it holds more of the queue than its max_hold of %s", consumer.kind,

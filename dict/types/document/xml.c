@@ -7,15 +7,9 @@ typedef struct {
     Datum standalone; /* zeroed if not given */
 } Declaration;
 
-static bool skip_text(Cursor *in, const char *text)
-{
-    const size_t size = strlen(text);
-    return in->left >= size && memcmp(in->next, text, size) == 0 && cursor_take(in, size);
-}
-
 static void skip_spaces(Cursor *in)
 {
-    while (skip_text(in, " ") || skip_text(in, "\t") || skip_text(in, "\n") || skip_text(in, "\r"))
+    while (cursor_accept(in, " ") || cursor_accept(in, "\t") || cursor_accept(in, "\n") || cursor_accept(in, "\r"))
         continue;
 }
 
@@ -24,10 +18,10 @@ static bool take_attribute(Cursor *in, const char *name, Datum *value)
 {
     Cursor ahead = *in;
     skip_spaces(&ahead);
-    if (ahead.left == in->left || !skip_text(&ahead, name))
+    if (ahead.left == in->left || !cursor_accept(&ahead, name))
         return false;
     skip_spaces(&ahead);
-    if (!skip_text(&ahead, "="))
+    if (!cursor_accept(&ahead, "="))
         return false;
     skip_spaces(&ahead);
     const uint8_t quote = cursor_u8(&ahead);
@@ -43,18 +37,18 @@ static bool take_attribute(Cursor *in, const char *name, Datum *value)
 static bool take_declaration(Cursor *in, Declaration *declaration)
 {
     Datum encoding;
-    if (!skip_text(in, "<?xml") || !take_attribute(in, "version", &declaration->version))
+    if (!cursor_accept(in, "<?xml") || !take_attribute(in, "version", &declaration->version))
         return false;
     take_attribute(in, "encoding", &encoding);
     take_attribute(in, "standalone", &declaration->standalone);
     skip_spaces(in);
-    return skip_text(in, "?>");
+    return cursor_accept(in, "?>");
 }
 
 static bool says_nothing(const Declaration *declaration)
 {
     Cursor version = cursor_over(declaration->version.bytes, declaration->version.size);
-    return !declaration->standalone.bytes && skip_text(&version, "1.0") && version.left == 0;
+    return !declaration->standalone.bytes && cursor_accept(&version, "1.0") && version.left == 0;
 }
 
 static void add_declaration(const Declaration *declaration, Buffer *out)
@@ -78,7 +72,7 @@ bool output_xml(const Input *input, Buffer *out)
     if (declared && !says_nothing(&declaration))
         add_declaration(&declaration, out);
     else
-        skip_text(&in, "\n"); /* the server drops it even where there was no declaration */
+        cursor_accept(&in, "\n"); /* the server drops it even where there was no declaration */
     buffer_add(out, in.next, in.left);
     return true;
 }
