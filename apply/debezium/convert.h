@@ -19,9 +19,10 @@ Converter convert_boolean, convert_integer, convert_float, convert_decimal, conv
     convert_decimal_to_string, convert_decimal_to_float, convert_bits;
 /* times.c */
 Converter convert_date, convert_time, convert_timestamp, convert_zoned_time, convert_zoned_timestamp, convert_interval;
+/* strings.c */
+Converter convert_string;
 /* structures.c */
-Converter convert_string, convert_bytea, convert_hstore, convert_point, convert_geometry, convert_vector,
-    convert_sparse_vector;
+Converter convert_bytea, convert_hstore, convert_point, convert_geometry, convert_vector, convert_sparse_vector;
 bool convert_array(Cursor text, Converter *convert_element, char delimiter, Conversion *conversion);
 
 /* As a JSON string, which is how Connect writes bytes. */

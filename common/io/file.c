@@ -18,40 +18,6 @@ enum {
     LOCK_RETRY_MS = 10,
 };
 
-Path path_format(const char *format, ...)
-{
-    Path path;
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(path.text, sizeof path.text, format, arguments);
-    va_end(arguments);
-    return path;
-}
-
-Path path_parent(const char *path)
-{
-    size_t end = strlen(path);
-    while (end > 1 && path[end - 1] == '/')
-        end--;
-    const char *slash = memrchr(path, '/', end);
-    if (!slash)
-        return path_format(".");
-    return path_format("%.*s", slash == path ? 1 : (int)(slash - path), path);
-}
-
-Path path_absolute(const char *path)
-{
-    char folder[PATH_MAX];
-    if (path[0] == '/' || !getcwd(folder, sizeof folder))
-        return path_format("%s", path);
-    return path_format("%s/%s", folder, path);
-}
-
-bool path_exists(const char *path)
-{
-    return access(path, F_OK) == 0;
-}
-
 bool file_open(File *file, const char *path, int flags, Error *error)
 {
     *file = (File){0};
