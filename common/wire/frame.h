@@ -13,7 +13,6 @@ enum {
     FRAME_HEADER_SIZE = 16,
     FRAME_MAX_PAYLOAD = 2 << 20,
     FRAME_CHUNK_SIZE = 256 * 1024, /* what senders cut bulk data into */
-    LIVE_HEADER_SIZE = 12,         /* timeline u32, SCN u64 */
     BUILD_HEADER_SIZE = 9,         /* BuildFileKind u8, two u32 that say which file */
 };
 

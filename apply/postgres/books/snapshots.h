@@ -31,7 +31,7 @@ Snapshots *snapshots_new(void);
 void snapshots_add(Snapshots *snapshots, uint32_t table_oid, const char *xids, Scn bound);
 void snapshots_free(Snapshots *snapshots); /* accepts NULL */
 
-/* Whether it still waits for its load. */
+/* Whether the table still waits for its load. */
 bool snapshots_await(const Snapshots *snapshots, uint32_t table_oid);
 /* For rows, truncates and ENTRY_EMPTY. */
 bool snapshots_cover(const Snapshots *snapshots, const Transaction *transaction, uint32_t table_oid);
