@@ -93,6 +93,10 @@ BEGIN
     WHEN host <> object AND (class <> 'pg_class'::regclass OR EXISTS (SELECT FROM pg_index
         WHERE indexrelid = object)) THEN
         RETURN QUERY SELECT * FROM placer.ddl_parts(host) p WHERE (p.catalog, p.id) = (class, object);
+        RETURN QUERY SELECT class, object, 'statistics target ' || attnum, placer.ddl_sql(format(
+            'ALTER INDEX %s ALTER %s SET STATISTICS %s', object::regclass, attnum, coalesce(attstattarget, -1)))
+        FROM pg_attribute JOIN pg_index ON indexrelid = attrelid
+        WHERE attrelid = object AND tag = 'ALTER INDEX' AND indkey[attnum - 1] = 0;
         RETURN QUERY SELECT * FROM placer.ddl_columns((SELECT c FROM pg_class c WHERE oid = host), false) p
         WHERE class = 'pg_constraint'::regclass AND p.part LIKE 'name of %';
     WHEN class = 'pg_class'::regclass THEN

@@ -39,7 +39,7 @@ BEGIN
     WHERE found_class = class AND (resets OR acl IS NOT NULL);
 
     RETURN QUERY
-    SELECT class, object, 'grants of column ' || attname,
+    SELECT class, object, 'grants ' || attnum,
            placer.ddl_grants('GRANT %s ' || replace(format('(%I) ON %s', attname, object::regclass), '%', '%%'),
                attacl, NULL)
     FROM pg_attribute WHERE class = 'pg_class'::regclass AND attrelid = object AND attacl IS NOT NULL

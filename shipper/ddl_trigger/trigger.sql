@@ -72,7 +72,8 @@ BEGIN
     RETURN jsonb_build_object('kind', 'text', 'before', NULL, 'after', jsonb_strip_nulls(jsonb_build_object(
         'version', 1, 'oid', object::int8, 'part', part, 'host', guard::int8, 'table', relation, 'schema', schema,
         'name', CASE WHEN class <> 'pg_namespace'::regclass THEN place.object_names[2] END,
-        'label', concat('the ' || nullif(part, '') || ' of ', pg_describe_object(class, object, 0)),
+        'label', concat('the ' || nullif(regexp_replace(part, ' [0-9]+$', ''), '') || ' of ',
+                        pg_describe_object(class, object, coalesce(substring(part FROM ' ([0-9]+)$')::int, 0))),
         'role', owner.rolname, 'is_superuser', owner.rolsuper,
         'by_superuser', (SELECT rolsuper FROM pg_roles WHERE rolname = session_user)
             AND current_setting('role') = 'none',

@@ -51,6 +51,7 @@ create text search dictionary plain (template = simple, accept = false);
 create text search configuration words (copy = english);
 alter text search configuration words alter mapping for asciiword with plain, english_stem;
 create index account_words on account using gin (to_tsvector('billing.words', name));
+alter index account_words alter 1 set statistics 200;
 create statistics account_stats (ndistinct) on name, balance from account;
 alter table account alter name set statistics 500, alter name set storage external, alter balance set (n_distinct = 5);
 alter table account alter name set statistics -1;
