@@ -13,10 +13,11 @@
 
 /* The last commit of a load is synchronous, and makes all before it durable. A server that notices a killed load
  * stops building its index, which the next run would collide with. */
-static const char LOAD_SETTINGS[] = "SET synchronous_commit = off; SET check_function_bodies = off;"
-                                    "SELECT set_config('client_connection_check_interval', '200ms', false) WHERE version() ILIKE '%linux%';"
-"SELECT set_config(name, '256MB', false) FROM pg_settings"
-                                    " WHERE name = 'maintenance_work_mem' AND source = 'default'";
+static const char LOAD_SETTINGS[] =
+    "SET synchronous_commit = off; SET check_function_bodies = off;"
+    "SELECT set_config('client_connection_check_interval', '200ms', false) WHERE version() ILIKE '%linux%';"
+    "SELECT set_config(name, '256MB', false) FROM pg_settings"
+    " WHERE name = 'maintenance_work_mem' AND source = 'default'";
 
 bool load_connect(const ApplySettings *settings, PGconn **target, Error *error)
 {

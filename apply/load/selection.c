@@ -61,13 +61,10 @@ static Treatment treatment_of_existing(const Load *load, const LoadTable *table)
 static bool choose_treatment(Load *load, LoadTable *table, bool is_named, Error *error)
 {
     const LoadRequest *request = load->request;
-    if (journal_has(load, JOURNAL_TABLE, table->plan->source->oid))
+    const bool is_offered = is_named || request->patterns.count == 0;
+    if (journal_has(load, JOURNAL_TABLE, table->plan->source->oid) || (is_offered && !table->existing))
         table->treatment = TREATMENT_CREATE;
-    else if (request->patterns.count > 0 && !is_named)
-        table->treatment = TREATMENT_NONE;
-    else if (!table->existing)
-        table->treatment = TREATMENT_CREATE;
-    else if (load->first || is_named || request->reload)
+    else if (is_offered && (load->first || is_named || request->reload))
         table->treatment = treatment_of_existing(load, table);
 
     if (table->treatment == TREATMENT_FILL && !request->reload && !check_empty(load, table, error))

@@ -126,7 +126,7 @@ bool statement_prepare(Load *load, const json_t *sequence_owners, ScriptItem *it
 {
     Carrier *carrier = &load->target;
     const ArchiveItem *entry = item->item;
-    const bool is_table = script_item_is(item, "TABLE");
+    const bool is_table = item->table && script_item_is(item, "TABLE");
     *statement = (Statement){.item = item, .subject = subject_of(carrier, item)};
     const char *sql = admitted_sql(load, entry, statement->subject);
     if (!sql && is_table && !carrier->failed)
