@@ -2,6 +2,7 @@
 
 #include "appliance/status/problems.h"
 #include "appliance/status/stages.h"
+#include "common/base/calendar.h"
 #include "common/base/text.h"
 #include "common/base/version.h"
 
@@ -127,7 +128,8 @@ static void add_oldest_transaction(Buffer *out, const json_t *status)
     const Timestamp began = tree_time(oldest, "first_time");
     const Timestamp age = began ? tree_time(status, "time") - began : 0;
     add_header(out, "oldest_transaction_age_seconds", "The age of the oldest transaction open in the mined log.");
-    buffer_format(out, "placer_oldest_transaction_age_seconds %" PRId64 "\n", age > 0 ? age / 1000000 : 0);
+    buffer_format(out, "placer_oldest_transaction_age_seconds %" PRId64 "\n",
+                  age > 0 ? age / MICROSECONDS_PER_SECOND : 0);
 }
 
 void metrics_render(Buffer *out, const json_t *status)

@@ -2,6 +2,7 @@
 
 #include "appliance/status/stages.h"
 #include "appliance/status/worker_state.h"
+#include "common/base/calendar.h"
 #include "common/home/consumer.h"
 #include "common/queue/head.h"
 #include "common/queue/search.h"
@@ -34,7 +35,7 @@ static void add_lag(json_t *members, const QueueView *queue, Scn position)
     if (position >= end->last_commit || !queue_find_next(queue->home, position, &oldest, &unreadable))
         oldest = (Transaction){0};
     const uint64_t bytes = oldest.commit_scn && end->through > oldest.commit_scn ? end->through - oldest.commit_scn : 0;
-    const int64_t seconds = oldest.commit_time ? (clock_now() - oldest.commit_time) / 1000000 : 0;
+    const int64_t seconds = oldest.commit_time ? (clock_now() - oldest.commit_time) / MICROSECONDS_PER_SECOND : 0;
     tree_set_int(members, "lag_bytes", (int64_t)bytes);
     tree_set_int(members, "lag_seconds", seconds > 0 ? seconds : 0);
 }

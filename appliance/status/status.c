@@ -4,6 +4,7 @@
 #include "appliance/status/problems.h"
 #include "appliance/status/worker_state.h"
 #include "appliance/supervisor/failure.h"
+#include "common/base/calendar.h"
 #include "common/home/home.h"
 #include "common/home/report.h"
 #include "common/io/folder.h"
@@ -25,7 +26,7 @@ LagLimits status_lag_limits(const Config *config)
 
 static int64_t seconds_since(Timestamp time)
 {
-    const int64_t seconds = time ? (clock_now() - time) / 1000000 : 0;
+    const int64_t seconds = time ? (clock_now() - time) / MICROSECONDS_PER_SECOND : 0;
     return seconds > 0 ? seconds : 0;
 }
 

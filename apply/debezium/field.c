@@ -48,26 +48,26 @@ static const struct {
     uint32_t oid;
     Mapping mapping;
 } BUILT_IN[] = {
-    {16, MAPPING(convert_boolean, TYPE("boolean"))},
-    {17, MAPPING(convert_bytea, TYPE("bytes"))},
-    {20, MAPPING(convert_integer, TYPE("int64"))},
-    {21, MAPPING(convert_integer, TYPE("int16"))},
-    {23, MAPPING(convert_integer, TYPE("int32"))},
-    {26, MAPPING(convert_integer, TYPE("int64"))}, /* oid */
-    {114, MAPPING(convert_string, DATA("string", "Json"))},
-    {142, MAPPING(convert_string, DATA("string", "Xml"))},
-    {600, MAPPING(convert_point, DATA("struct", "geometry.Point")
+    {BOOL_OID, MAPPING(convert_boolean, TYPE("boolean"))},
+    {BYTEA_OID, MAPPING(convert_bytea, TYPE("bytes"))},
+    {INT8_OID, MAPPING(convert_integer, TYPE("int64"))},
+    {INT2_OID, MAPPING(convert_integer, TYPE("int16"))},
+    {INT4_OID, MAPPING(convert_integer, TYPE("int32"))},
+    {OID_OID, MAPPING(convert_integer, TYPE("int64"))},
+    {JSON_OID, MAPPING(convert_string, DATA("string", "Json"))},
+    {XML_OID, MAPPING(convert_string, DATA("string", "Xml"))},
+    {POINT_OID, MAPPING(convert_point, DATA("struct", "geometry.Point")
         FIELDS(REQUIRED("x", TYPE("double")) "," REQUIRED("y", TYPE("double")) ","
                OPTIONAL("wkb", TYPE("bytes")) "," SRID))},
     {BOX_OID, {convert_string, TYPE("string"), ';'}},
-    {700, MAPPING(convert_float, TYPE("float"))},
-    {701, MAPPING(convert_float, TYPE("double"))},
-    {1082, MAPPING(convert_date, TIME("int32", "Date"))},
-    {1186, MAPPING(convert_interval, TIME("int64", "MicroDuration"))},
-    {1266, MAPPING(convert_zoned_time, TIME("string", "ZonedTime"))},
-    {2950, MAPPING(convert_string, DATA("string", "Uuid"))},
-    {3614, MAPPING(convert_string, DATA("string", "Tsvector"))},
-    {3802, MAPPING(convert_string, DATA("string", "Json"))},
+    {FLOAT4_OID, MAPPING(convert_float, TYPE("float"))},
+    {FLOAT8_OID, MAPPING(convert_float, TYPE("double"))},
+    {DATE_OID, MAPPING(convert_date, TIME("int32", "Date"))},
+    {INTERVAL_OID, MAPPING(convert_interval, TIME("int64", "MicroDuration"))},
+    {TIMETZ_OID, MAPPING(convert_zoned_time, TIME("string", "ZonedTime"))},
+    {UUID_OID, MAPPING(convert_string, DATA("string", "Uuid"))},
+    {TSVECTOR_OID, MAPPING(convert_string, DATA("string", "Tsvector"))},
+    {JSONB_OID, MAPPING(convert_string, DATA("string", "Json"))},
 };
 
 static const struct {

@@ -1,5 +1,6 @@
 #include "apply/subscriber/subscriber.h"
 
+#include "common/base/calendar.h"
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "common/queue/head.h"
@@ -190,7 +191,7 @@ bool subscriber_describe(const char *home, const char *name, json_t *description
     const bool described = subscriber_load(home, name, &subscriber, error) &&
                            (subscriber.lost || (queue_find_next(home, subscriber.released.scn, &next, error) &&
                                                 queue_size_after(home, subscriber.released.scn, &held, error)));
-    const int64_t lag = next.commit_time ? (clock_now() - next.commit_time) / 1000000 : 0;
+    const int64_t lag = next.commit_time ? (clock_now() - next.commit_time) / MICROSECONDS_PER_SECOND : 0;
     tree_set_text(description, "state", state_of(&subscriber, held));
     tree_set_scn(description, "scn", subscriber.released.scn);
     tree_set_time(description, "waiting_since", next.commit_time);

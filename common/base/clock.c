@@ -1,20 +1,18 @@
 #include "common/base/clock.h"
 
+#include "common/base/calendar.h"
+
 #include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
 #include <time.h>
 
-enum {
-    MICROSECONDS = 1000000
-};
-
 static int64_t read_clock(clockid_t clock)
 {
     struct timespec now;
     clock_gettime(clock, &now);
-    return (int64_t)now.tv_sec * MICROSECONDS + now.tv_nsec / 1000;
+    return (int64_t)now.tv_sec * MICROSECONDS_PER_SECOND + now.tv_nsec / 1000;
 }
 
 Timestamp clock_now(void)
@@ -34,9 +32,9 @@ TimestampText timestamp_text(Timestamp time)
     static _Thread_local size_t cached_size;
     static _Thread_local time_t cached_second;
 
-    int64_t fraction = time % MICROSECONDS;
-    const time_t second = time / MICROSECONDS - (fraction < 0);
-    fraction += fraction < 0 ? MICROSECONDS : 0;
+    int64_t fraction = time % MICROSECONDS_PER_SECOND;
+    const time_t second = time / MICROSECONDS_PER_SECOND - (fraction < 0);
+    fraction += fraction < 0 ? MICROSECONDS_PER_SECOND : 0;
     if (!cached_size || second != cached_second) {
         struct tm fields = {0};
         gmtime_r(&second, &fields);
@@ -78,7 +76,7 @@ static const char *parse_fraction(const char *text, int64_t *microseconds)
     if (*text != '.')
         return text;
     text++;
-    for (int64_t weight = MICROSECONDS / 10; isdigit((unsigned char)*text); text++, weight /= 10)
+    for (int64_t weight = MICROSECONDS_PER_SECOND / 10; isdigit((unsigned char)*text); text++, weight /= 10)
         *microseconds += (*text - '0') * weight;
     return text;
 }
@@ -112,6 +110,6 @@ bool timestamp_parse(const char *text, Timestamp *time, Error *error)
     const time_t second = *zone ? timegm(&fields) - seconds_east : mktime(&fields);
     if (fields.tm_mday != typed.tm_mday || fields.tm_hour != typed.tm_hour)
         return error_set(error, ERROR_CONFIG, HINT, "there is no such time as \"%s\"", text);
-    *time = (Timestamp)second * MICROSECONDS + fraction;
+    *time = (Timestamp)second * MICROSECONDS_PER_SECOND + fraction;
     return true;
 }

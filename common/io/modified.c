@@ -1,5 +1,7 @@
 #include "common/io/modified.h"
 
+#include "common/base/calendar.h"
+
 #include <sys/stat.h>
 
 enum {
@@ -13,7 +15,7 @@ Timestamp path_modified(const char *path)
     struct stat status;
     if (stat(path, &status) != 0)
         return 0;
-    return (Timestamp)status.st_mtim.tv_sec * 1000000 + status.st_mtim.tv_nsec / 1000;
+    return (Timestamp)status.st_mtim.tv_sec * MICROSECONDS_PER_SECOND + status.st_mtim.tv_nsec / 1000;
 }
 
 bool folder_changed(const char *path, FolderStamp *stamp)
@@ -21,7 +23,7 @@ bool folder_changed(const char *path, FolderStamp *stamp)
     const Timestamp modified = path_modified(path);
     if (stamp->settled && modified == stamp->modified)
         return false;
-    const Timestamp tick = modified % 1000000 == 0 ? COARSE_TICK_US : FINE_TICK_US;
+    const Timestamp tick = modified % MICROSECONDS_PER_SECOND == 0 ? COARSE_TICK_US : FINE_TICK_US;
     *stamp = (FolderStamp){.modified = modified, .settled = clock_now() - modified > tick};
     return true;
 }

@@ -17,7 +17,11 @@ enum {
     INT2VECTOR_OID = 22,
     INT4_OID = 23,
     TEXT_OID = 25,
+    OID_OID = 26,
     OIDVECTOR_OID = 30,
+    JSON_OID = 114,
+    XML_OID = 142,
+    POINT_OID = 600,
     BOX_OID = 603,
     CIDR_OID = 650,
     FLOAT4_OID = 700,
@@ -38,4 +42,6 @@ enum {
     VARBIT_OID = 1562,
     NUMERIC_OID = 1700,
     UUID_OID = 2950,
+    TSVECTOR_OID = 3614,
+    JSONB_OID = 3802,
 };

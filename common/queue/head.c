@@ -2,6 +2,7 @@
  * CRC-32C. The writer makes it anew whenever it opens the queue. */
 #include "common/queue/head.h"
 
+#include "common/base/calendar.h"
 #include "common/base/crc32c.h"
 #include "common/io/folder.h"
 #include "common/json/document.h"
@@ -48,7 +49,8 @@ bool queue_list(const char *home, QueueFile **files, size_t *count, Error *error
         const Scn after = strtoull(name, NULL, 16);
         struct stat status;
         if (stat(queue_file_path(home, after).text, &status) == 0) /* else it was purged just now */
-            (*files)[(*count)++] = (QueueFile){after, (uint64_t)status.st_size, (Timestamp)status.st_mtime * 1000000};
+            (*files)[(*count)++] =
+                (QueueFile){after, (uint64_t)status.st_size, (Timestamp)status.st_mtime * MICROSECONDS_PER_SECOND};
     }
     name_list_free(&names);
     return true;

@@ -127,23 +127,23 @@ typedef struct {
 } Spelling;
 
 static const Spelling SPELLINGS[] = {
-    {16, "boolean", NULL, ""},
-    {20, "bigint", NULL, ""},
-    {21, "smallint", NULL, ""},
-    {23, "integer", NULL, ""},
-    {114, "json", NULL, ""},
-    {700, "real", NULL, ""},
-    {701, "double precision", NULL, ""},
+    {BOOL_OID, "boolean", NULL, ""},
+    {INT8_OID, "bigint", NULL, ""},
+    {INT2_OID, "smallint", NULL, ""},
+    {INT4_OID, "integer", NULL, ""},
+    {JSON_OID, "json", NULL, ""},
+    {FLOAT4_OID, "real", NULL, ""},
+    {FLOAT8_OID, "double precision", NULL, ""},
     {BPCHAR_OID, "character", add_length_modifier, ""},
-    {1043, "character varying", add_length_modifier, ""},
-    {1083, "time", add_plain_modifier, " without time zone"},
-    {1114, "timestamp", add_plain_modifier, " without time zone"},
-    {1184, "timestamp", add_plain_modifier, " with time zone"},
-    {1186, "interval", add_interval_modifier, ""},
-    {1266, "time", add_plain_modifier, " with time zone"},
+    {VARCHAR_OID, "character varying", add_length_modifier, ""},
+    {TIME_OID, "time", add_plain_modifier, " without time zone"},
+    {TIMESTAMP_OID, "timestamp", add_plain_modifier, " without time zone"},
+    {TIMESTAMPTZ_OID, "timestamp", add_plain_modifier, " with time zone"},
+    {INTERVAL_OID, "interval", add_interval_modifier, ""},
+    {TIMETZ_OID, "time", add_plain_modifier, " with time zone"},
     {BIT_OID, "bit", add_plain_modifier, ""},
-    {1562, "bit varying", add_plain_modifier, ""},
-    {1700, "numeric", add_numeric_modifier, ""},
+    {VARBIT_OID, "bit varying", add_plain_modifier, ""},
+    {NUMERIC_OID, "numeric", add_numeric_modifier, ""},
 };
 
 static const Spelling *find_spelling(uint32_t oid, int32_t typmod)

@@ -1,5 +1,6 @@
 #include "common/rules/condition/datetime.h"
 
+#include "common/base/calendar.h"
 #include "common/io/file.h"
 
 #include <ctype.h>
@@ -7,7 +8,7 @@
 #include <strings.h>
 #include <time.h>
 
-#define SECOND INT64_C(1000000)
+#define SECOND MICROSECONDS_PER_SECOND
 #define MINUTE (60 * SECOND)
 #define HOUR (60 * MINUTE)
 #define DAY (24 * HOUR)
