@@ -1,6 +1,7 @@
 #include "apply/ddl/constraints.h"
 
 #include "apply/ddl/options.h"
+#include "apply/ddl/renames.h"
 #include "common/pg/sql.h"
 
 /* An attached index of table $1 that is defined like its unattached index $2; or, if $3, is the primary key. */
@@ -139,9 +140,21 @@ static void carry(Migration *migration, const Change *change, const char *sql)
         migration_carry(migration, subject, sql);
 }
 
+/* The target may have chosen this name for another index, which it made for a parent's. See give_way_to_twin(). */
+static void free_name(Carrier *carrier, const Change *index)
+{
+    carrier_try_each(carrier,
+                     "SELECT format('ALTER INDEX %s RENAME TO %I', oid::regclass, $2::text) FROM pg_class"
+                     " WHERE oid = to_regclass($1) AND relispartition AND relkind IN ('i', 'I')",
+                     PG_PARAMETERS(carrier_name(carrier, index->after), temporary_name(carrier, index->oid)));
+}
+
 static void create(Migration *migration, const Change *change)
 {
     const bool inherited = tree_bool(change->after, "inherited");
+    const Change *table = migration_find(migration, KIND_TABLE, host_of(change));
+    if (change->kind == KIND_INDEX && !inherited && !(table && change_is_creation(table)))
+        free_name(migration->carrier, change);
     if ((inherited && is_foreign_key(change)) || exists(migration->carrier, change) ||
         (inherited && rename_inherited(migration, change)))
         return;

@@ -20,10 +20,11 @@ INDEXED_PIECE_BY_PIECE = """
     create index by_lower on only log(lower(note));
     alter table log_all add constraint own_key primary key (id);
     create index concurrently own_note on log_all(note);
-    create index concurrently own_lower on log_all(lower(note));
+    -- This is the name that the target gave its own index for by_note.
+    create index concurrently log_all_note_idx on log_all(lower(note));
     alter index log_pkey attach partition own_key;
     alter index by_note attach partition own_note;
-    alter index by_lower attach partition own_lower;
+    alter index by_lower attach partition log_all_note_idx;
     insert into log values (1, 'x');"""
 PARTITIONED_LATER = """
     create table event(id int not null);
