@@ -157,11 +157,26 @@ static const Node *item_at(const Node *item, int index)
     return item;
 }
 
+/* A constant such as 'NFKC', without its quotes. */
+static void add_as_keyword(Writer *writer, const Node *constant)
+{
+    Buffer literal = {0};
+    const bool rendered = constant_add_literal(&literal, writer->database, constant);
+    const char *text = buffer_text(&literal);
+    const size_t size = text[0] == '\'' ? strspn(text + 1, "ABCDEFGHIJKLMNOPQRSTUVWXYZ") : 0;
+    require(writer, rendered && size > 0 && size + 2 == literal.size);
+    if (!writer->failed)
+        buffer_add(&writer->sql, text + 1, size);
+    buffer_free(&literal);
+}
+
 static void add_syntax(Writer *writer, const char *syntax, const Node *arguments)
 {
     for (const char *at = syntax; *at; at++) {
         if (*at == '$') {
             add_node(writer, without_implicit_casts(item_at(arguments, *++at - '1')));
+        } else if (*at == '@') {
+            add_as_keyword(writer, item_at(arguments, *++at - '1'));
         } else if (*at == '#') {
             const Node *constant = item_at(arguments, *++at - '1');
             require(writer, constant_add_literal(&writer->sql, writer->database, constant));

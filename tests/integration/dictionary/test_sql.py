@@ -38,6 +38,7 @@ CONSTRAINTS = [
     "check (trim(v) <> trim(leading 'x' from s) and trim(trailing from s) <> substring(s from 2 for 3))",
     "check (extract(year from at at time zone 'UTC') > position('a' in overlay(s placing 'b' from 1)))",
     "check (i between 1 and 5 and (b not between 1 and 5 or (at, at) overlaps (at, at)) and s is normalized)",
+    "check (normalize(v, nfkc) is nfd normalized)",
     "primary key (i, \"select\") include (s) with (fillfactor = 70)", "unique (s) deferrable initially deferred",
     "foreign key (i, s) references parent (id, k) match full on update cascade on delete set null not valid",
     "exclude using gist (i with =, r with &&) where (ok)", "exclude (lower(s) desc with =, e with =)",
