@@ -38,13 +38,6 @@ typedef struct {
     int64_t started_ms;
 } Copy;
 
-static bool expect_status(PGconn *connection, PGresult *result, ExecStatusType status, Error *error)
-{
-    const bool met = PQresultStatus(result) == status || pg_error(connection, result, error);
-    PQclear(result);
-    return met;
-}
-
 static bool send_rows(Copy *copy, PGconn *target, Buffer *rows, Error *error)
 {
     const bool sent = PQputCopyData(target, (const char *)rows->data, (int)rows->size) == 1;
@@ -75,14 +68,14 @@ static bool end_copy(PGconn *connection, atomic_uint_least64_t *rows, Error *err
     PGresult *result = PQgetResult(connection);
     if (rows)
         *rows += strtoull(PQcmdTuples(result), NULL, 10);
-    return expect_status(connection, result, PGRES_COMMAND_OK, error) && !PQgetResult(connection);
+    return pg_expect(connection, result, PGRES_COMMAND_OK, error) && !PQgetResult(connection);
 }
 
 static bool transfer(Copy *copy, const Piece *piece, const Worker *worker, Error *error)
 {
     PGconn *source = worker->source, *target = worker->target;
-    return expect_status(target, PQexec(target, piece->statements.to_target), PGRES_COPY_IN, error) &&
-           expect_status(source, PQexec(source, piece->statements.from_source), PGRES_COPY_OUT, error) &&
+    return pg_expect(target, PQexec(target, piece->statements.to_target), PGRES_COPY_IN, error) &&
+           pg_expect(source, PQexec(source, piece->statements.from_source), PGRES_COPY_OUT, error) &&
            relay_rows(copy, worker, error) && end_copy(source, NULL, error) &&
            (PQputCopyEnd(target, NULL) == 1 || pg_error(target, NULL, error)) && end_copy(target, &copy->rows, error);
 }

@@ -35,7 +35,6 @@ static bool read_column(const json_t *tree, Arena *arena, Column *column)
         .number = (int16_t)tree_int(tree, "number"),
         .generated = tree_text_or_empty(tree, "generated")[0],
         .identity = tree_text_or_empty(tree, "identity")[0],
-        .not_null = tree_bool(tree, "not_null"),
         .primary_key = tree_bool(tree, "primary_key"),
         .replica_key = tree_bool(tree, "replica_key"),
         .toastable = tree_bool(tree, "toastable"),

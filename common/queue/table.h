@@ -28,7 +28,6 @@ typedef struct {
     int16_t number; /* attnum on the source, which survives a rename */
     char generated; /* 0, 's' stored, 'v' virtual */
     char identity;  /* 0, 'a' always, 'd' by default */
-    bool not_null;
     bool primary_key;
     bool replica_key; /* in the index that the log identifies rows by; under FULL, in a usable primary key */
     bool toastable;   /* can be stored out of line, so can arrive as unchanged */

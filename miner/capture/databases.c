@@ -84,7 +84,7 @@ static void owe_break(json_t *facts, const StoredBuild *build)
     const Scn previous = tree_scn(json_array_get(breaks, json_array_size(breaks) - 1), "scn");
     tree_set_text(item, "database", build->database);
     tree_set_int(item, "oid", build->database_oid);
-    tree_set_scn(item, "scn", (previous > build->start_scn ? previous : build->start_scn) + 1);
+    tree_set_scn(item, "scn", scn_max(previous, build->start_scn) + 1);
     json_array_append_new(breaks, item);
 }
 

@@ -10,11 +10,6 @@ enum {
     STEP_BUDGET = 4 << 20 /* bytes of log between looks at the clock, the builds and the operator */
 };
 
-static Scn earlier(Scn left, Scn right)
-{
-    return left < right ? left : right;
-}
-
 static bool look_at_builds(Capture *capture, Error *error)
 {
     /* Until the first is taken, it is source.json that says which cluster's builds count. */
@@ -120,7 +115,7 @@ static bool handle_failure(Capture *capture, Error *error)
 static bool mine(Capture *capture, Scn limit, MinerStop *stop, Error *error)
 {
     const Scn before = capture->point.scn;
-    if (!miner_run(capture->miner, earlier(limit, capture_next_break(capture)), STEP_BUDGET, stop, error))
+    if (!miner_run(capture->miner, scn_min(limit, capture_next_break(capture)), STEP_BUDGET, stop, error))
         return handle_failure(capture, error);
     const Scn next = miner_progress(capture->miner).next;
     capture->point.scn = next;
@@ -161,7 +156,7 @@ static void explain_end_of_log(const Capture *capture, Step *step)
 static bool mine_on(Capture *capture, Scn limit, Step *step, Error *error)
 {
     /* In this order, no log past the start of a build is read before that build is known. */
-    const Scn end = earlier(limit, survey_end(&capture->survey, capture->home));
+    const Scn end = scn_min(limit, survey_end(&capture->survey, capture->home));
     const Scn hold = build_store_hold(capture->home);
     if (!look_at_builds(capture, error))
         return false;
@@ -170,7 +165,7 @@ static bool mine_on(Capture *capture, Scn limit, Step *step, Error *error)
         return capture_take_build(capture, error);
 
     MinerStop stop;
-    if (!mine(capture, earlier(end, earlier(hold, build)), &stop, error))
+    if (!mine(capture, scn_min(end, scn_min(hold, build)), &stop, error))
         return false;
     if (stop == MINER_END_OF_LOG)
         explain_end_of_log(capture, step);

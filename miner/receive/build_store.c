@@ -161,7 +161,7 @@ Scn build_store_hold(const char *home)
         if (!text_starts_with(list.names[i], ANNOUNCEMENT_PREFIX))
             continue;
         const Scn scn = read_announcement(path_format("%s/%s", folder.text, list.names[i]).text);
-        hold = scn < hold ? scn : hold;
+        hold = scn_min(scn, hold);
     }
     name_list_free(&list);
     return hold;

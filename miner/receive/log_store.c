@@ -1,5 +1,6 @@
 #include "miner/receive/log_store.h"
 
+#include "common/base/calendar.h"
 #include "common/base/text.h"
 #include "common/home/source.h"
 #include "common/io/folder.h"
@@ -68,7 +69,7 @@ static bool describe(const char *folder, const char *name, uint32_t segment_size
     if (log->state == LOG_ABSENT || stat(path_format("%s/%s", folder, name).text, &facts) != 0)
         return false;
     log->size = (uint64_t)facts.st_size;
-    log->modified = facts.st_mtim.tv_sec * INT64_C(1000000) + facts.st_mtim.tv_nsec / 1000;
+    log->modified = facts.st_mtim.tv_sec * MICROSECONDS_PER_SECOND + facts.st_mtim.tv_nsec / 1000;
     return true;
 }
 

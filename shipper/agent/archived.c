@@ -165,6 +165,6 @@ bool archived_compare(Agent *agent, Error *error)
     if (all_agree)
         agent->memo.compared_through = through;
     const Scn wanted = segment_start(inventory->wanted_from, inventory->segment_size);
-    ledger_forget_before(&agent->ledger, first < wanted ? first : wanted);
+    ledger_forget_before(&agent->ledger, scn_min(first, wanted));
     return true;
 }

@@ -122,11 +122,6 @@ static bool has_more_to_give(const Agent *agent)
             inventory_held(inventory, (SegmentId){stream->timeline, stream->position}) == 0);
 }
 
-static Scn lowest(Scn left, Scn right)
-{
-    return left < right ? left : right;
-}
-
 bool live_pump(Agent *agent, Error *error)
 {
     Stream *stream = &agent->stream;
@@ -136,10 +131,10 @@ bool live_pump(Agent *agent, Error *error)
     const uint32_t size = agent->inventory.segment_size;
     const Scn received = stream->position + stream_pending(stream);
     const bool all_allowed = received == stream->position || hold_allows(&agent->hold, agent->link, received);
-    const Scn end = lowest(received, agent->hold.limit);
+    const Scn end = scn_min(received, agent->hold.limit);
     while (stream->position < end) {
-        const Scn stop = lowest(lowest(end, segment_start(stream->position, size) + size),
-                                stream->position + (Scn)2 * FRAME_CHUNK_SIZE);
+        const Scn stop = scn_min(scn_min(end, segment_start(stream->position, size) + size),
+                                 stream->position + (Scn)2 * FRAME_CHUNK_SIZE);
         if (!send_piece(agent, stop - stream->position, error))
             return false;
         if (!has_more_to_give(agent)) {

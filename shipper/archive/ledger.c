@@ -1,5 +1,6 @@
 #include "shipper/archive/ledger.h"
 
+#include "common/base/calendar.h"
 #include "common/base/clock.h"
 #include "common/base/memory.h"
 
@@ -46,7 +47,7 @@ bool ledger_examine(LedgerEntry *entry, const char *path)
 bool ledger_is_settled(const LedgerEntry *entry)
 {
     return clock_ms() - entry->seen_at >= SETTLE_MS ||
-           clock_now() / 1000000 - entry->changed / NANOSECONDS > LONG_AGO_SECONDS;
+           clock_now() / MICROSECONDS_PER_SECOND - entry->changed / NANOSECONDS > LONG_AGO_SECONDS;
 }
 
 void ledger_keep(Error **slot, const Error *fault)

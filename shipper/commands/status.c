@@ -64,7 +64,7 @@ static int64_t lag_bytes(const Status *status)
     const Inventory *inventory = &status->retention.inventory;
     if (status->server.timeline == 0 || status->server.system_id != inventory->system_id)
         return -1;
-    const Scn reached = status->received > inventory->wanted_from ? status->received : inventory->wanted_from;
+    const Scn reached = scn_max(status->received, inventory->wanted_from);
     return status->server.end > reached ? (int64_t)(status->server.end - reached) : 0;
 }
 

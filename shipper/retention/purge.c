@@ -1,5 +1,6 @@
 #include "shipper/retention/purge.h"
 
+#include "common/base/calendar.h"
 #include "common/base/log.h"
 #include "shipper/archive/listing.h"
 #include "shipper/archive/upload.h"
@@ -36,7 +37,7 @@ static bool visit(const char *name, void *context, Error *error)
         !retention_releases(purge->retention, name, NULL, &reason) ||
         !segment_name_parse(name, purge->retention->inventory.segment_size, &id.timeline, &id.start) ||
         id.start >= purge->backups_from || stat(path.text, &facts) != 0 ||
-        facts.st_mtim.tv_sec * INT64_C(1000000) >= purge->young_from)
+        facts.st_mtim.tv_sec * MICROSECONDS_PER_SECOND >= purge->young_from)
         return true;
     if (!is_this_cluster(purge, path.text, name)) {
         purge->tally->strangers++;

@@ -3,6 +3,7 @@
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "common/build/page.h"
+#include "common/pg/rows.h"
 #include "common/wire/peer.h"
 #include "shipper/source/prelude.h"
 #include "shipper/source/requirements.h"
@@ -38,7 +39,7 @@ static bool announce(const Server *server, Manifest *manifest, Error *error)
     manifest->segment_size = (uint32_t)pg_int(result, 0, 4);
     manifest->tablespace = (uint32_t)pg_int(result, 0, 2);
     json_t *request = json_object();
-    tree_set_scn(request, "hold", server_scn(result, 0, 5));
+    tree_set_scn(request, "hold", pg_scn(result, 0, 5));
     PQclear(result);
     return peer_request(server->link, FRAME_BUILD_BEGIN, request, NULL, error);
 }
@@ -71,7 +72,7 @@ static bool start_backup(const Server *server, Manifest *manifest, Error *error)
                                     PG_NO_PARAMETERS, SERVER_NO_DEADLINE, error);
     if (!result)
         return error_prefix(error, "could not put the source in backup mode");
-    manifest->start_scn = server_scn(result, 0, 0);
+    manifest->start_scn = pg_scn(result, 0, 0);
     PQclear(result);
     return true;
 }
@@ -85,7 +86,7 @@ static bool stop_backup(const Server *server, Manifest *manifest, Error *error)
     free(sql);
     if (!result)
         return error_prefix(error, "could not take the source out of backup mode");
-    manifest->end_scn = server_scn(result, 0, 0);
+    manifest->end_scn = pg_scn(result, 0, 0);
     manifest->timeline = (uint32_t)pg_int(result, 0, 1);
     PQclear(result);
     return true;

@@ -1,5 +1,6 @@
 #include "shipper/source/hold.h"
 
+#include "common/pg/rows.h"
 #include "shipper/source/requirements.h"
 
 #include <stdio.h>
@@ -47,8 +48,8 @@ static Scn flushed_by(const PGresult *rows, const char *name)
 {
     Scn flushed = 0;
     for (int row = 1; row < PQntuples(rows); row++) {
-        if (strcasecmp(name, PQgetvalue(rows, row, 0)) == 0 && server_scn(rows, row, 1) > flushed)
-            flushed = server_scn(rows, row, 1);
+        if (strcasecmp(name, PQgetvalue(rows, row, 0)) == 0 && pg_scn(rows, row, 1) > flushed)
+            flushed = pg_scn(rows, row, 1);
     }
     return flushed;
 }
@@ -64,7 +65,7 @@ static int furthest_first(const void *left_item, const void *right_item)
 static Standby deciding_standby(const Hold *hold, const PGresult *rows)
 {
     const NameList *names = &hold->settings->hold_for;
-    const Standby self = {"this node", server_scn(rows, 0, 1)};
+    const Standby self = {"this node", pg_scn(rows, 0, 1)};
     Standby *standbys = memory_zeroed(names->count, sizeof *standbys);
     size_t count = 0;
     for (size_t i = 0; i < names->count; i++) {
@@ -104,7 +105,7 @@ static bool ask_source(Hold *hold, Link *link, Error *error)
         return false;
     const Standby standby = deciding_standby(hold, rows);
     PQclear(rows);
-    hold->limit = standby.flushed > hold->limit ? standby.flushed : hold->limit;
+    hold->limit = scn_max(standby.flushed, hold->limit);
     error_set(&hold->reason, ERROR_TRANSIENT,
               "Bring it back, or take it out of hold_for and send SIGHUP. Its name is its application_name.",
               "shipping waits for standby \"%s\" of hold_for, which %s", standby.name,

@@ -4,6 +4,7 @@
 #include "common/base/signals.h"
 #include "common/base/text.h"
 #include "common/io/file.h"
+#include "common/pg/rows.h"
 #include "shipper/source/requirements.h"
 
 #include <errno.h>
@@ -142,12 +143,6 @@ bool server_read_file(const Server *server, const char *path, uint64_t offset, s
     return found;
 }
 
-Scn server_scn(const PGresult *result, int row, int column)
-{
-    Scn scn = 0;
-    return scn_parse(PQgetvalue(result, row, column), &scn) ? scn : 0;
-}
-
 bool server_probe(const Server *server, ServerState *state, Error *error)
 {
     *state = (ServerState){0};
@@ -158,7 +153,7 @@ bool server_probe(const Server *server, ServerState *state, Error *error)
         .system_id = (uint64_t)pg_int(result, 0, 0),
         .primary = pg_bool(result, 0, 1),
         .timeline = (uint32_t)pg_int(result, 0, 2),
-        .end = server_scn(result, 0, 3),
+        .end = pg_scn(result, 0, 3),
         .snapshot_hash = hash_bytes(PQgetvalue(result, 0, 5), (size_t)PQgetlength(result, 0, 5), 0),
     };
     snprintf(state->archived.text, sizeof state->archived.text, "%s", PQgetvalue(result, 0, 4));
@@ -182,7 +177,7 @@ bool server_switch_log(const Server *server, Scn *end, Error *error)
     PGresult *result = server_query(server, "SELECT pg_switch_wal()", PG_NO_PARAMETERS, SERVER_ANSWER_MS, error);
     if (!result)
         return error_prefix(error, "could not close the current log");
-    *end = server_scn(result, 0, 0);
+    *end = pg_scn(result, 0, 0);
     PQclear(result);
     return true;
 }

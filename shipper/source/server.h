@@ -44,4 +44,3 @@ MUST_CHECK bool server_probe(const Server *server, ServerState *state, Error *er
 MUST_CHECK bool server_look_at(const char *conninfo, Link *link, ServerState *state, Error *error);
 /* Closes the current log, unless it is empty. *end is where the last closed one's records end. */
 MUST_CHECK bool server_switch_log(const Server *server, Scn *end, Error *error);
-Scn server_scn(const PGresult *result, int row, int column);

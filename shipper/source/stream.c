@@ -1,6 +1,7 @@
 #include "shipper/source/stream.h"
 
 #include "common/base/text.h"
+#include "common/pg/rows.h"
 
 #include <endian.h>
 #include <errno.h>
@@ -60,7 +61,7 @@ bool stream_identify(Stream *stream, const char *conninfo, Link *link, ServerSta
         .system_id = strtoull(PQgetvalue(result, 0, 0), NULL, 10),
         .timeline = (uint32_t)pg_int(result, 0, 1),
         .primary = !text_equal(PQparameterStatus(stream->server.connection, "in_hot_standby"), "on"),
-        .end = server_scn(result, 0, 2),
+        .end = pg_scn(result, 0, 2),
     };
     PQclear(result);
     return true;
@@ -143,7 +144,7 @@ static bool take_message(Stream *stream, Cursor message, Error *error)
     }
     if (kind == 'w')
         buffer_add(&stream->received, message.next, message.left);
-    stream->server_end = server_end > stream->server_end ? server_end : stream->server_end;
+    stream->server_end = scn_max(server_end, stream->server_end);
     stream->heard_at = stream->read_at;
     return !wants_answer || confirm(stream, error);
 }

@@ -105,11 +105,11 @@ static void add_progress(const char *home, const Outlook *outlook, json_t *statu
     Error torn;
     if (!queue_head_load(home, &head, &torn))
         head.end = outlook->point.queue;
-    const Scn captured = head.end.through > outlook->point.scn ? head.end.through : outlook->point.scn;
+    const Scn captured = scn_max(head.end.through, outlook->point.scn);
     const Timestamp saved_time = tree_time(outlook->point.facts, "last_time");
     tree_set_scn(status, "captured_scn", captured);
     tree_set_time(status, "captured_time", head.end.last_time > saved_time ? head.end.last_time : saved_time);
-    const Scn mined_to = captured > outlook->required ? captured : outlook->required;
+    const Scn mined_to = scn_max(captured, outlook->required);
     tree_set_int(status, "unmined_bytes", (int64_t)distance(mined_to, tree_scn(status, "received_scn")));
     tree_set_bool(status, "paused", capture_is_paused(home));
 }
@@ -171,7 +171,7 @@ static bool describe(const char *home, const Outlook *outlook, json_t *status, E
     tree_array(status, "warnings");
     const Scn kept = oldest.scn != 0 ? oldest.scn : outlook->required;
     const Scn purged_to = tree_scn(outlook->point.facts, "first_scn");
-    tree_set_scn(status, "first_scn", purged_to > kept ? purged_to : kept);
+    tree_set_scn(status, "first_scn", scn_max(purged_to, kept));
     add_databases(outlook, status);
     add_start(status);
     add_logs(outlook, status);

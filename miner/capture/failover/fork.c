@@ -10,7 +10,7 @@ static Fork compare_histories(const History *old, const History *new)
            old->spans[last_shared + 1].timeline == new->spans[last_shared + 1].timeline)
         last_shared++;
     const Scn old_end = old->spans[last_shared].end, new_end = new->spans[last_shared].end;
-    const Scn scn = old_end < new_end ? old_end : new_end;
+    const Scn scn = scn_min(old_end, new_end);
     return (Fork){scn, history_timeline_at(old, scn), history_timeline(new)};
 }
 

@@ -1,6 +1,8 @@
 #include "miner/capture/upgrade/upgrade_gap.h"
 
+#include "common/pg/oids.h"
 #include "miner/capture/input/home_log.h"
+#include "miner/engine/xid.h"
 #include "miner/receive/log_store.h"
 #include "miner/wal/heap.h"
 #include "miner/wal/reader.h"
@@ -8,7 +10,6 @@
 #include <stdlib.h>
 
 enum {
-    FIRST_USER_FILE = 16384,
     RECORD_PREVIOUS_OFFSET = 8,
     XIDS_PER_BYTE = 4,
     XIDS_PER_XACT_FILE = 32 * 8192 * XIDS_PER_BYTE,
@@ -45,7 +46,7 @@ static bool check_not_committed(const CommitPoint *point, const char *build_fold
 bool upgrade_check_old_side(const CommitPoint *point, const char *build_folder, const Manifest *build, Error *error)
 {
     const uint32_t next_xid = (uint32_t)tree_u64(point->facts, "next_xid");
-    if (build->frozen_xid == 0 || (int32_t)(build->frozen_xid - next_xid) < 0 || build->start_scn <= point->scn)
+    if (build->frozen_xid == 0 || xid_precedes(build->frozen_xid, next_xid) || build->start_scn <= point->scn)
         return error_set(error, ERROR_FAILED, "Give another cluster a home of its own.",
                          "the build of database \"%s\" is not of a cluster that pg_upgrade made from this source, as "
                          "it was at %s",
@@ -70,7 +71,7 @@ static bool is_followed_file(const Manifest *build, uint32_t file)
         if (!CATALOGS[catalog].shared && build->files[catalog].number == file)
             return catalog != PG_PROC;
     }
-    return file >= FIRST_USER_FILE;
+    return file >= FIRST_USER_OID;
 }
 
 static bool check_record(const Manifest *build, const WalRecord *record, Error *error)
