@@ -51,7 +51,7 @@ static bool find_fence(PGconn *source, const json_t *facts, const char *database
                          tree_u64(facts, "system_id"));
     const uint64_t built = (uint64_t)tree_int(known, "fence_xid");
     const uint64_t kept = (uint64_t)tree_int(facts, "dropped_xid") + 1;
-    *fence = scn_max(built, kept);
+    *fence = built > kept ? built : kept;
     return check_database(source, known, database, error);
 }
 
