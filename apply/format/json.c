@@ -102,6 +102,11 @@ static inline void add_key(Buffer *out, const TableText *text, size_t column)
     out->size += size;
 }
 
+static inline void add_scn(Buffer *out, Scn scn)
+{
+    buffer_extend_to(out, (uint8_t *)scn_put((char *)buffer_reserve(out, sizeof(ScnText)), scn));
+}
+
 static void add_flag(Buffer *out, const char *name, bool value)
 {
     buffer_format(out, ",\"%s\":%s", name, value ? "true" : "false");
@@ -112,7 +117,7 @@ static void begin_transaction(JsonFormat *json, const Transaction *transaction)
     Buffer *out = &json->before_seq;
     buffer_clear(out);
     ADD_LITERAL(out, "\",\"commit_scn\":\"");
-    buffer_add_text(out, scn_text(transaction->commit_scn).text);
+    add_scn(out, transaction->commit_scn);
     if (transaction->commit_time) {
         ADD_LITERAL(out, "\",\"commit_time\":\"");
         buffer_add_text(out, timestamp_text(transaction->commit_time).text);
@@ -158,9 +163,13 @@ static bool begin_line(JsonFormat *json, const Entry *entry, Error *error)
     if (!output_make_room(json->output, error))
         return false;
     ADD_LITERAL(out, "{\"op\":\"");
-    buffer_add_text(out, entry_kind_name(entry->kind));
+    /* The names of row changes are all of one length, which makes this a single move. */
+    if (entry_is_row(entry->kind))
+        buffer_add(out, entry_kind_name(entry->kind), strlen("insert"));
+    else
+        buffer_add_text(out, entry_kind_name(entry->kind));
     ADD_LITERAL(out, "\",\"scn\":\"");
-    buffer_add_text(out, scn_text(entry->scn).text);
+    add_scn(out, entry->scn);
     buffer_add(out, json->before_seq.data, json->before_seq.size);
     buffer_add_unsigned(out, ++json->seq);
     ADD_LITERAL(out, ",\"last\":false");

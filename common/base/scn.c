@@ -16,12 +16,17 @@ static char *put_hex(char *out, uint32_t value)
 }
 
 /* Without printf, since JSON output needs one for every change. */
+char *scn_put(char *out, Scn scn)
+{
+    out = put_hex(out, (uint32_t)(scn >> 32));
+    *out++ = '/';
+    return put_hex(out, (uint32_t)scn);
+}
+
 ScnText scn_text(Scn scn)
 {
     ScnText result;
-    char *end = put_hex(result.text, (uint32_t)(scn >> 32));
-    *end++ = '/';
-    *put_hex(end, (uint32_t)scn) = '\0';
+    *scn_put(result.text, scn) = '\0';
     return result;
 }
 

@@ -17,6 +17,8 @@ typedef struct {
 } SegmentName;
 
 ScnText scn_text(Scn scn);
+/* Writes the same text, with no NUL, and returns its end. */
+char *scn_put(char *out, Scn scn);
 bool scn_parse(const char *text, Scn *scn);
 
 /* The name of the segment that holds scn. */

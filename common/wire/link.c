@@ -15,6 +15,7 @@ enum {
 struct Link {
     Transport *transport;
     FrameCodec *codec;
+    int compression_level;
     int64_t timeout_ms;
     Buffer input;
     size_t taken; /* of the input */
@@ -29,7 +30,7 @@ struct Link {
 Link *link_new(Transport *transport, int64_t timeout_ms, int compression_level)
 {
     Link *link = memory_alloc(sizeof *link);
-    *link = (Link){.transport = transport, .codec = frame_codec_new(compression_level), .timeout_ms = timeout_ms};
+    *link = (Link){.transport = transport, .codec = frame_codec_new(compression_level), .compression_level = compression_level, .timeout_ms = timeout_ms};
     link->spoke_at = link->heard_at = clock_ms();
     buffer_reserve(&link->input, READ_SIZE);
     return link;
@@ -101,9 +102,19 @@ bool link_send(Link *link, FrameKind kind, const void *payload, size_t size, Err
         return error_set(error, ERROR_UNSUPPORTED, NULL, "cannot send a message of %s", size_text(size).text);
     buffer_clear(&link->output);
     frame_encode(link->codec, &link->output, kind, payload, size);
+    return link_send_encoded(link, &link->output, error);
+}
+
+FrameCodec *link_codec_new(const Link *link)
+{
+    return frame_codec_new(link->compression_level);
+}
+
+bool link_send_encoded(Link *link, const Buffer *frames, Error *error)
+{
     int64_t since = 0;
-    for (size_t sent = 0, put = 0; sent < link->output.size; sent += put) {
-        if (!link->transport->write(link->transport, link->output.data + sent, link->output.size - sent, &put, error))
+    for (size_t sent = 0, put = 0; sent < frames->size; sent += put) {
+        if (!link->transport->write(link->transport, frames->data + sent, frames->size - sent, &put, error))
             return prefer_last_words(link, error);
         since = put > 0 ? 0 : since ? since : clock_ms();
         if (put == 0 && !await_progress(link, true, since, error))

@@ -19,6 +19,9 @@ void link_set_timeout(Link *link, int64_t timeout_ms);
 void link_set_stalled(Link *link, void (*stalled)(void *context), void *context);
 
 MUST_CHECK bool link_send(Link *link, FrameKind kind, const void *payload, size_t size, Error *error);
+/* For frames that another thread encodes, with a codec that the caller frees. */
+FrameCodec *link_codec_new(const Link *link);
+MUST_CHECK bool link_send_encoded(Link *link, const Buffer *frames, Error *error);
 /* Takes the reference. */
 MUST_CHECK bool link_send_tree(Link *link, FrameKind kind, json_t *tree, Error *error);
 /* Tells the other end why the connection ends, if it is still there. */

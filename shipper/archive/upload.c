@@ -1,9 +1,12 @@
 #include "shipper/archive/upload.h"
 
+#include "common/base/conveyor.h"
 #include "common/base/crc32c.h"
 #include "common/wal/archive.h"
 #include "common/wire/peer.h"
 
+#include <errno.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
@@ -72,20 +75,56 @@ static bool await_verdict(Link *link, Error *refusal, Error *error)
     return true;
 }
 
+/* Reading and compressing take about as long as encrypting and sending, so they have a thread of their own. */
+typedef struct {
+    Reading *reading;
+    uint32_t streamed;
+    FrameCodec *codec;
+    Conveyor *frames; /* a buffer for each chunk, empty if the receiver has those bytes */
+    Error *refusal;
+} Packing;
+
+static void *pack_chunks(void *context)
+{
+    const Packing *packing = context;
+    Reading *reading = packing->reading;
+    Buffer *frame;
+    while (reading->size > 0 && reading->offset < reading->header.segment_size &&
+           (frame = conveyor_load(packing->frames))) {
+        const uint64_t known = packing->streamed > reading->offset ? packing->streamed - reading->offset : 0;
+        if (known < reading->size)
+            frame_encode(packing->codec, frame, FRAME_LOG_DATA, reading->chunk + known, reading->size - known);
+        conveyor_send(packing->frames);
+        if (!read_next(reading, FRAME_CHUNK_SIZE, packing->refusal))
+            break;
+    }
+    conveyor_close(packing->frames);
+    return NULL;
+}
+
+static bool send_chunks(Link *link, Reading *reading, uint32_t streamed, Error *refusal, Error *error)
+{
+    Packing packing = {reading, streamed, link_codec_new(link), conveyor_new(), refusal};
+    pthread_t thread;
+    errno = pthread_create(&thread, NULL, pack_chunks, &packing);
+    const bool started = errno == 0 || error_system(error, "could not start a thread");
+    bool linked = started;
+    for (const Buffer *frame; linked && (frame = conveyor_receive(packing.frames));)
+        linked = (frame->size == 0 || link_send_encoded(link, frame, error)) && link_keep_alive(link, error);
+    conveyor_close(packing.frames);
+    if (started)
+        pthread_join(thread, NULL);
+    conveyor_free(packing.frames);
+    frame_codec_free(packing.codec);
+    return linked;
+}
+
 /* An upload that is not ended is dropped by the receiver. */
 static bool send_contents(Link *link, Reading *reading, uint32_t streamed, Error *refusal, Error *error)
 {
-    while (reading->size > 0 && reading->offset < reading->header.segment_size) {
-        const uint64_t known = streamed > reading->offset ? streamed - reading->offset : 0;
-        if (known < reading->size &&
-            !link_send(link, FRAME_LOG_DATA, reading->chunk + known, reading->size - known, error))
-            return false;
-        if (!link_keep_alive(link, error))
-            return false;
-        if (!read_next(reading, FRAME_CHUNK_SIZE, refusal))
-            return true;
-    }
-    if (!check_size(reading, reading->offset + reading->size, refusal))
+    if (!send_chunks(link, reading, streamed, refusal, error))
+        return false;
+    if (refusal->kind || !check_size(reading, reading->offset + reading->size, refusal))
         return true;
     return link_send_tree(link, FRAME_LOG_END, json_object(), error) && await_verdict(link, refusal, error);
 }

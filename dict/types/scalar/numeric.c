@@ -63,8 +63,9 @@ static bool add_special(unsigned header, Buffer *out)
     return true;
 }
 
-static bool add_numeric(Cursor in, Buffer *out)
+static bool add_numeric(const uint8_t *bytes, size_t size, Buffer *out)
 {
+    Cursor in = cursor_over(bytes, size);
     const int header = cursor_u16(&in), form = header & FORM_MASK;
     Numeric numeric;
     if (form == FORM_SPECIAL)
@@ -85,7 +86,7 @@ static bool add_numeric(Cursor in, Buffer *out)
 
 bool output_numeric(const Input *input, Buffer *out)
 {
-    return add_numeric(input_cursor(input), out);
+    return add_numeric(input->bytes, input->size, out);
 }
 
 bool numeric_add_embedded(Datum area, Buffer *out)
@@ -93,5 +94,5 @@ bool numeric_add_embedded(Datum area, Buffer *out)
     size_t offset = 0;
     Datum datum;
     return field_take(area, &offset, LENGTH_VARLENA, 1, &datum) && varlena_plain_payload(datum, &datum) &&
-           add_numeric(cursor_over(datum.bytes, datum.size), out);
+           add_numeric(datum.bytes, datum.size, out);
 }
