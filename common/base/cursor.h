@@ -57,6 +57,13 @@ static inline const uint8_t *cursor_take(Cursor *cursor, size_t size)
     return bytes;
 }
 
+/* For bytes that another processor wrote, which are slow to come by. A prefetch past the end is harmless. */
+static inline void cursor_prefetch(const Cursor *cursor)
+{
+    for (uintptr_t ahead = 1024; ahead < 1024 + 3 * 64; ahead += 64)
+        __builtin_prefetch((const void *)((uintptr_t)cursor->next + ahead)); // NOLINT(performance-no-int-to-ptr)
+}
+
 static inline uint8_t cursor_u8(Cursor *cursor)
 {
     const uint8_t *bytes = cursor_take(cursor, 1);

@@ -7,21 +7,6 @@
 
 #include <stdlib.h>
 
-static uint64_t mix(uint64_t value)
-{
-    const __uint128_t product = (__uint128_t)value * UINT64_C(0x9E3779B97F4A7C15);
-    return (uint64_t)product ^ (uint64_t)(product >> 64);
-}
-
-static size_t find_slot(const Map *map, uint64_t key)
-{
-    const size_t mask = map->capacity - 1;
-    size_t at = mix(key) & mask;
-    while (map->slots[at].value && map->slots[at].key != key)
-        at = (at + 1) & mask;
-    return at;
-}
-
 static void grow(Map *map)
 {
     const Map old = *map;
@@ -29,21 +14,16 @@ static void grow(Map *map)
     map->slots = memory_zeroed(map->capacity, sizeof *map->slots);
     for (size_t at = 0; at < old.capacity; at++) {
         if (old.slots[at].value)
-            map->slots[find_slot(map, old.slots[at].key)] = old.slots[at];
+            map->slots[map_find_slot(map, old.slots[at].key)] = old.slots[at];
     }
     free(old.slots);
-}
-
-void *map_get(const Map *map, uint64_t key)
-{
-    return map->count ? map->slots[find_slot(map, key)].value : NULL;
 }
 
 void *map_put(Map *map, uint64_t key, void *value)
 {
     if (map->count * 2 >= map->capacity)
         grow(map);
-    MapSlot *slot = &map->slots[find_slot(map, key)];
+    MapSlot *slot = &map->slots[map_find_slot(map, key)];
     void *earlier = slot->value;
     *slot = (MapSlot){key, value};
     map->count += !earlier;
@@ -54,13 +34,13 @@ void *map_remove(Map *map, uint64_t key)
 {
     if (!map->count)
         return NULL;
-    size_t hole = find_slot(map, key);
+    size_t hole = map_find_slot(map, key);
     void *value = map->slots[hole].value;
     if (!value)
         return NULL;
     const size_t mask = map->capacity - 1;
     for (size_t at = (hole + 1) & mask; map->slots[at].value; at = (at + 1) & mask) {
-        const size_t displacement = (at - mix(map->slots[at].key)) & mask;
+        const size_t displacement = (at - map_mix(map->slots[at].key)) & mask;
         if (displacement >= ((at - hole) & mask)) {
             map->slots[hole] = map->slots[at];
             hole = at;
@@ -100,11 +80,11 @@ void map_free(Map *map, void (*free_value)(void *))
 uint64_t hash_bytes(const void *bytes, size_t size, uint64_t seed)
 {
     const uint8_t *next = bytes;
-    uint64_t hash = mix(seed ^ UINT64_C(0xA0761D6478BD642F)) + size;
+    uint64_t hash = map_mix(seed ^ UINT64_C(0xA0761D6478BD642F)) + size;
     for (; size >= 8; size -= 8, next += 8)
-        hash = mix(hash ^ load_u64(next));
+        hash = map_mix(hash ^ load_u64(next));
     uint64_t tail = 0;
     for (size_t at = 0; at < size; at++)
         tail = tail << 8 | next[at];
-    return mix(mix(hash ^ tail));
+    return map_mix(map_mix(hash ^ tail));
 }

@@ -16,7 +16,28 @@ typedef struct {
     size_t count;
 } Map;
 
-void *map_get(const Map *map, uint64_t key);
+static inline uint64_t map_mix(uint64_t value)
+{
+    const __uint128_t product = (__uint128_t)value * UINT64_C(0x9E3779B97F4A7C15);
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
+/* The key's slot, or the empty one where it would go. */
+static inline size_t map_find_slot(const Map *map, uint64_t key)
+{
+    const size_t mask = map->capacity - 1;
+    size_t at = map_mix(key) & mask;
+    while (map->slots[at].value && map->slots[at].key != key)
+        at = (at + 1) & mask;
+    return at;
+}
+
+/* Inline, since each change takes several look-ups on its way. */
+static inline void *map_get(const Map *map, uint64_t key)
+{
+    return map->count ? map->slots[map_find_slot(map, key)].value : NULL;
+}
+
 /* These two return the key's earlier value, or NULL. */
 void *map_put(Map *map, uint64_t key, void *value);
 void *map_remove(Map *map, uint64_t key);

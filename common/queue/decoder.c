@@ -189,6 +189,7 @@ bool decoder_next(Decoder *decoder, const Entry **entry, Error *error)
 {
     *entry = NULL;
     while (decoder->block.left > 0) {
+        cursor_prefetch(&decoder->block);
         const uint8_t kind = cursor_u8(&decoder->block);
         const size_t size = cursor_u32(&decoder->block);
         Cursor body = cursor_over(cursor_take(&decoder->block, size), size);

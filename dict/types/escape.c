@@ -39,8 +39,25 @@ static void add_json_escape(Buffer *out, uint8_t byte)
     }
 }
 
+/* Keys and most values are too short to repay a search and a call to copy them. */
+static inline bool add_short_json(Buffer *out, const uint8_t *bytes, size_t size)
+{
+    uint8_t *at = buffer_reserve(out, size + 2);
+    *at++ = '"';
+    for (size_t i = 0; i < size; i++) {
+        if (json_escapes(bytes[i]))
+            return false;
+        *at++ = bytes[i];
+    }
+    *at = '"';
+    out->size += size + 2;
+    return true;
+}
+
 void escape_json(Buffer *out, const uint8_t *bytes, size_t size)
 {
+    if (size < sizeof(uint64_t) && add_short_json(out, bytes, size))
+        return;
     buffer_add_char(out, '"');
     for (size_t done = 0; done < size; done++) {
         const size_t plain = json_plain_size(bytes + done, size - done);

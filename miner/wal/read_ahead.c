@@ -9,12 +9,10 @@ enum {
     BATCH_SIZE = 128 * 1024
 };
 
-/* In a batch, this comes before each record's bytes. */
-typedef struct {
-    const WalVersion *version;
-    WalPosition after;
-    size_t size;
-} Label;
+/* In a batch each record is its size, its start, the position after it, its version, and its bytes. */
+enum {
+    LABEL_SIZE = sizeof(uint32_t) + 2 * sizeof(Scn) + sizeof(WalVersion *)
+};
 
 struct ReadAhead {
     pthread_t thread;
@@ -33,10 +31,14 @@ static bool fill_batch(WalReader *reader, Buffer *batch)
         if (!wal_reader_next(reader, &record, &ignored) || !record)
             return false;
         const bool header_is_enough = wal_record_is_of_index(record) && record->top_xid == 0;
-        const Label label = {record->version, wal_reader_position(reader),
-                             header_is_enough ? WAL_RECORD_HEADER_SIZE : record->bytes.size};
-        buffer_add(batch, &label, sizeof label);
-        buffer_add(batch, record->bytes.data, label.size);
+        const uint32_t size = header_is_enough ? WAL_RECORD_HEADER_SIZE : record->bytes.size;
+        const Scn next = wal_reader_position(reader).next;
+        uint8_t *at = buffer_reserve(batch, LABEL_SIZE + (size_t)size);
+        batch->size += LABEL_SIZE + (size_t)size;
+        at = mempcpy(at, &size, sizeof size);
+        at = mempcpy(at, &record->scn, sizeof(Scn));
+        at = mempcpy(at, &next, sizeof next);
+        memcpy(mempcpy(at, &record->version, sizeof(WalVersion *)), record->bytes.data, size);
     }
     return true;
 }
@@ -68,6 +70,7 @@ ReadAhead *read_ahead_start(const LogSource *source, const LogIdentity *identity
     ahead->reader = wal_reader_new(source, identity);
     ahead->batches = conveyor_new();
     wal_reader_seek(ahead->reader, position);
+    wal_reader_split_only_indexes(ahead->reader);
     if (pthread_create(&ahead->thread, NULL, read_batches, ahead) == 0)
         return ahead;
     free_read_ahead(ahead);
@@ -82,14 +85,15 @@ const WalRecord *read_ahead_next(ReadAhead *ahead, WalPosition *position)
             return NULL;
         ahead->batch = cursor_over(batch->data, batch->size);
     }
-    Label label;
-    memcpy(&label, ahead->batch.next, sizeof label);
-    cursor_take(&ahead->batch, sizeof label);
+    cursor_prefetch(&ahead->batch);
+    const uint8_t *label = ahead->batch.next;
+    const uint32_t size = load_u32(label);
     WalRecord *record = &ahead->record;
-    record->version = label.version;
-    record->scn = label.after.previous;
-    record->bytes = wal_take(&ahead->batch, (uint32_t)label.size, 1);
-    *position = label.after;
+    record->scn = position->previous = load_u64(label + sizeof size);
+    position->next = load_u64(label + sizeof size + sizeof(Scn));
+    memcpy(&record->version, label + sizeof size + 2 * sizeof(Scn), sizeof(WalVersion *));
+    record->bytes = (WalBytes){label + LABEL_SIZE, size};
+    cursor_take(&ahead->batch, LABEL_SIZE + (size_t)size);
     Error ignored;
     return wal_record_parse(record, &ignored) ? record : NULL;
 }

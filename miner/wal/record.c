@@ -94,8 +94,7 @@ bool wal_record_parse(WalRecord *record, Error *error)
 {
     const uint8_t *header = record->bytes.data;
     record->xid = load_u32(header + 4);
-    record->info = header[16];
-    record->manager = header[17];
+    wal_record_read_kind(record);
     record->top_xid = 0;
     record->origin = 0;
     record->main.size = 0;

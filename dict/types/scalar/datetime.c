@@ -29,7 +29,12 @@ static inline uint8_t *put_after(uint8_t *at, char separator, unsigned two_digit
 /* Without its era. */
 static inline uint8_t *put_date(uint8_t *at, int64_t day)
 {
-    const CalendarDate date = calendar_date(day + DAYS_FROM_1970_TO_2000);
+    /* Rows that follow each other tend to share their day. */
+    static _Thread_local int64_t known_day;
+    static _Thread_local CalendarDate date = {.year = 2000, .month = 1, .day = 1};
+    if (day != known_day)
+        date = calendar_date(day + DAYS_FROM_1970_TO_2000);
+    known_day = day;
     const uint64_t year = (uint64_t)(date.year > 0 ? date.year : 1 - date.year);
     at = year < 10000 ? digits_put_fixed(at, year, 4) : digits_put_unsigned(at, year);
     return put_after(put_after(at, '-', date.month), '-', date.day);

@@ -1,3 +1,4 @@
+#include "common/base/digits.h"
 #include "dict/types/outputs.h"
 
 #include <stdlib.h>
@@ -49,18 +50,35 @@ bool output_bits(const Input *input, Buffer *out)
     return true;
 }
 
+/* Four bytes as eight lower-case digits, all at once. */
+static inline uint64_t hex_of(const uint8_t *bytes)
+{
+    const uint64_t ones = UINT64_MAX / 0xFF;
+    uint64_t spread = load_u32(bytes);
+    spread = (spread | spread << 16) & UINT64_C(0x0000FFFF0000FFFF);
+    spread = (spread | spread << 8) & UINT64_C(0x00FF00FF00FF00FF);
+    const uint64_t digits = (spread >> 4 | spread << 8) & ones * 0x0F;
+    const uint64_t is_letter = (digits + ones * 6) >> 4 & ones;
+    return digits + ones * '0' + is_letter * ('a' - '0' - 10);
+}
+
+static inline uint8_t *put_parted(uint8_t *at, uint64_t digits)
+{
+    const uint32_t halves[] = {(uint32_t)digits, (uint32_t)(digits >> 32)};
+    for (size_t i = 0; i < LENGTH_OF(halves); i++) {
+        *at++ = '-';
+        at = mempcpy(at, &halves[i], sizeof halves[i]);
+    }
+    return at;
+}
+
 bool output_uuid(const Input *input, Buffer *out)
 {
-    static const uint8_t PLACES[] = {0, 2, 4, 6, 9, 11, 14, 16, 19, 21, 24, 26, 28, 30, 32, 34};
-    const size_t size = 36;
-    uint8_t *at = memset(buffer_reserve(out, size), '-', size);
     const uint8_t *bytes = input->bytes;
-    for (size_t i = 0; i < LENGTH_OF(PLACES); i++) {
-        const uint8_t byte = bytes[i];
-        at[PLACES[i]] = (uint8_t)HEX_LOWER[byte >> 4];
-        at[PLACES[i] + 1] = (uint8_t)HEX_LOWER[byte & 15];
-    }
-    out->size += size;
+    const uint64_t first = hex_of(bytes), last = hex_of(bytes + 12);
+    uint8_t *at = mempcpy(buffer_reserve(out, 36), &first, sizeof first);
+    at = put_parted(put_parted(at, hex_of(bytes + 4)), hex_of(bytes + 8));
+    buffer_extend_to(out, mempcpy(at, &last, sizeof last));
     return true;
 }
 

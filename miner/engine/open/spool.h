@@ -20,13 +20,16 @@ typedef struct {
 /* The header's sizes are set from the two parts. */
 static inline void spool_add(Spool *spool, const Change *change)
 {
-    ChangeHeader header = change->header;
-    header.first_size = change->first.size;
-    header.second_size = change->second.size;
-    buffer_reserve(&spool->memory, change_size(&header));
-    buffer_add(&spool->memory, &header, sizeof header);
+    /* The header was written field by field a moment ago. Reading it whole stalls until that has settled, so it goes
+     * last. */
+    const size_t start = spool->memory.size;
+    buffer_reserve(&spool->memory, sizeof(ChangeHeader) + (size_t)change->first.size + change->second.size);
+    spool->memory.size += sizeof(ChangeHeader);
     buffer_add(&spool->memory, change->first.data, change->first.size);
     buffer_add(&spool->memory, change->second.data, change->second.size);
+    uint8_t *header = memcpy(spool->memory.data + start, &change->header, sizeof(ChangeHeader));
+    memcpy(header + offsetof(ChangeHeader, first_size), &change->first.size, sizeof change->first.size);
+    memcpy(header + offsetof(ChangeHeader, second_size), &change->second.size, sizeof change->second.size);
 }
 
 static inline uint64_t spool_spilled(const Spool *spool)
