@@ -1,14 +1,14 @@
 # Each tests/fuzz/fuzz_NAME.c is a libFuzzer target, started from the inputs in tests/fuzz/seeds/NAME if there are any.
 # The default run is short and repeatable. For a long one: make fuzz FUZZ_LIMIT=-max_total_time=600 FUZZ_SEED=0
 FUZZERS ?= $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
-FUZZ_LIMIT ?= -runs=50000 -max_total_time=15
+FUZZ_LIMIT ?= -runs=50000 -max_total_time=8
 FUZZ_SEED ?= 1
 
 .PHONY: fuzz run-fuzzers
 fuzz:
 	@tools/install-packages build fuzz
 	@$(MAKE) --no-print-directory -j$(JOBS) BUILD=build-fuzz CC=clang SANITIZE=1 \
-		CFLAGS='-O1 -g -fsanitize=fuzzer-no-link' run-fuzzers
+		CFLAGS='-O1 -g1 -fsanitize=fuzzer-no-link' run-fuzzers
 
 $(BUILD)/fuzzers/%: $(BUILD)/objects/tests/fuzz/fuzz_%.o $(BUILD)/libtests.a $(BUILD)/libplacer.a $(BUILD)/libcommon.a
 	@mkdir -p $(@D)

@@ -27,7 +27,7 @@ static bool give_order(Consumer *consumer, void *context, Error *error)
     if (consumer->lost || (consumer->ended && service_of(order->section)->needs_instantiation)) {
         error_set(error, ERROR_FAILED, NULL, "\"%s\" %s, and no longer holds its place in the queue", name,
                   consumer->lost ? "was given up under max_hold" : "was ended by a cut-over");
-        return error_hint(error, "Run \"placer remove %s\", and set it up anew.", name);
+        return consumer_hint_restart(name, consumer, error);
     }
     if (order->until && order->until < consumer->released.scn)
         return error_set(error, ERROR_FAILED, "A consumer cannot go back.", "\"%s\" is already past %s, at %s", name,

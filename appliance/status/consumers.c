@@ -60,7 +60,7 @@ static void apply_orders(json_t *members, const char *name, const Consumer *cons
     if (consumer->lost) {
         Error lost;
         error_set(&lost, ERROR_FAILED, NULL, "it held more of the queue than max_hold allows, and was given up");
-        error_hint(&lost, "Run \"placer remove %s\", and set it up anew.", name);
+        consumer_hint_restart(name, consumer, &lost);
         worker_status_fail(members, "lost", &lost);
     } else if (consumer->ended) {
         worker_status_hold(members, "stopped");

@@ -178,3 +178,10 @@ bool consumer_check_not_stranded(const char *home, const char *name, const Posit
                       "stranded commits that \"placer capture rewind\" saved, then remove it and make it anew.",
                       name ? name : "NAME");
 }
+
+bool consumer_hint_restart(const char *name, const Consumer *consumer, Error *error)
+{
+    if (consumer->lost && (strcmp(consumer->kind, "apply") == 0 || strcmp(consumer->kind, "kafka") == 0))
+        return error_hint(error, "Load it again with \"placer instantiate %s --reload\".", name);
+    return error_hint(error, "Run \"placer remove %s\", and set it up anew.", name);
+}

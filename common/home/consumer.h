@@ -48,3 +48,6 @@ MUST_CHECK bool consumer_remove(const char *home, const char *name, Error *error
 MUST_CHECK bool consumer_find_fork(const char *home, const Position *position, Scn *fork, Error *error);
 /* Fails, naming that fork, if there is one. name may be NULL. */
 MUST_CHECK bool consumer_check_not_stranded(const char *home, const char *name, const Position *position, Error *error);
+
+/* Sets the hint for one that has lost its place in the queue. Returns false. */
+bool consumer_hint_restart(const char *name, const Consumer *consumer, Error *error);

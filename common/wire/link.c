@@ -30,7 +30,10 @@ struct Link {
 Link *link_new(Transport *transport, int64_t timeout_ms, int compression_level)
 {
     Link *link = memory_alloc(sizeof *link);
-    *link = (Link){.transport = transport, .codec = frame_codec_new(compression_level), .compression_level = compression_level, .timeout_ms = timeout_ms};
+    *link = (Link){.transport = transport,
+                   .codec = frame_codec_new(compression_level),
+                   .compression_level = compression_level,
+                   .timeout_ms = timeout_ms};
     link->spoke_at = link->heard_at = clock_ms();
     buffer_reserve(&link->input, READ_SIZE);
     return link;
