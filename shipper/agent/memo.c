@@ -22,8 +22,23 @@ static Path memo_path(const char *state_dir)
     return path_format("%s/state.json", state_dir);
 }
 
+/* A damaged file is only a lost cache, but a later release's may hold more than that. */
+static bool check_version(const char *state_dir, Error *error)
+{
+    json_t *tree = NULL;
+    Error found = {0};
+    const bool readable = document_load(memo_path(state_dir).text, MEMO_FORMAT_VERSION, &tree, &found);
+    json_decref(tree);
+    if (readable || found.kind != ERROR_UNSUPPORTED)
+        return true;
+    *error = found;
+    return false;
+}
+
 bool memo_lock(const char *state_dir, File *lock, Error *error)
 {
+    if (!check_version(state_dir, error))
+        return false;
     if (folder_create(state_dir, error) && file_lock(lock, lock_path(state_dir).text, HOME_LOCK_WAIT_MS, error))
         return true;
     if (error->system_code == EWOULDBLOCK)

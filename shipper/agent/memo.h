@@ -1,6 +1,5 @@
 /* The agent's state folder: its lock, and state.json. That file is a cache and a report; the receiver knows what it
- * has.
- */
+ * has. */
 #pragma once
 
 #include "common/io/file.h"
@@ -14,7 +13,7 @@ typedef struct {
     Error problem;
 } Memo;
 
-/* Creates the folder. A second agent is refused. */
+/* Creates the folder. A second agent is refused, and so is the state of a later release. */
 MUST_CHECK bool memo_lock(const char *state_dir, File *lock, Error *error);
 bool memo_is_locked(const char *state_dir);
 /* Zeroed if there is none that can be read. */

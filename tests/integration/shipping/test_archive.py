@@ -251,3 +251,15 @@ def test_archive_lag_target_closes_a_log_that_holds_a_commit(site):
         written = scn(site.source.value(f"insert into {site.name} values ({number}) "
                                         "returning pg_current_wal_insert_lsn()"))
         wait_for(lambda: site.received() >= written, "the log to be closed and shipped")
+
+
+def test_a_later_releases_state_is_refused_and_a_damaged_one_is_only_a_lost_cache(site):
+    state = site.sandbox.folder(site.shipper.source["state_dir"]) / "state.json"
+    site.sandbox.write(state, '{"format_version": 2}')
+    assert "format version is 2" in site.shipper.run("run", "--once", expect=1).stderr
+    assert state.read_text() == '{"format_version": 2}'
+    site.sandbox.write(state, '{"form')
+    site.write()
+    site.source.archive_all()
+    site.shipper.run("run", "--once")
+    site.assert_all_captured()
