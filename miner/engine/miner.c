@@ -20,7 +20,6 @@ void miner_free(Miner *miner)
 {
     if (!miner)
         return;
-    read_ahead_stop(miner->ahead);
     replay_free(&miner->replay);
     output_free(&miner->output);
     open_set_free(&miner->open);
@@ -57,27 +56,6 @@ static bool follow_record(Miner *miner, const WalRecord *record, Error *error)
     }
 }
 
-static bool read_record(Miner *miner, const WalRecord **record, Error *error)
-{
-    if (miner->ahead) {
-        WalPosition after;
-        *record = read_ahead_next(miner->ahead, &after);
-        if (*record) {
-            wal_reader_seek(miner->reader, after);
-            return true;
-        }
-        read_ahead_stop(miner->ahead);
-        miner->ahead = NULL;
-    }
-    return wal_reader_next(miner->reader, record, error);
-}
-
-void miner_read_ahead(Miner *miner)
-{
-    miner->ahead =
-        read_ahead_start(&miner->options.source, &miner->options.identity, wal_reader_position(miner->reader));
-}
-
 bool miner_run(Miner *miner, Scn limit, uint64_t budget, MinerStop *stop, Error *error)
 {
     const Scn start = wal_reader_next_start(miner->reader);
@@ -90,7 +68,7 @@ bool miner_run(Miner *miner, Scn limit, uint64_t budget, MinerStop *stop, Error 
             return true;
         }
         const WalRecord *record;
-        if (!read_record(miner, &record, error))
+        if (!wal_reader_next(miner->reader, &record, error))
             return false;
         if (!record) {
             *stop = MINER_END_OF_LOG;

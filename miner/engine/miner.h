@@ -113,9 +113,6 @@ void miner_drop_database(Miner *miner, uint32_t database_oid);
 /* An open or future transaction whose commit is to give only its DDL and a MARK_SKIPPED. Its rows are dropped. */
 void miner_skip_xid(Miner *miner, uint64_t xid);
 
-/* For a Miner that has its position and will not be cut back: from now to the log's present end, another thread reads
- * and checks the records. The source is that thread's until miner_run() reports that end, or miner_free(). */
-void miner_read_ahead(Miner *miner);
 /* Reads the records that start before limit, and about budget bytes of log at most. */
 MUST_CHECK bool miner_run(Miner *miner, Scn limit, uint64_t budget, MinerStop *stop, Error *error);
 /* After a failed run: whether the log itself failed a check, and in which file. A record that spans two segments may

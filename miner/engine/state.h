@@ -3,7 +3,7 @@
 
 #include "miner/engine/commit/replay.h"
 #include "miner/engine/xid.h"
-#include "miner/wal/read_ahead.h"
+#include "miner/wal/reader.h"
 
 enum {
     KNOWN_FILE_COUNT = 256
@@ -25,8 +25,7 @@ typedef struct {
 
 struct Miner {
     MinerOptions options;
-    WalReader *reader; /* it keeps the position even while the records come from `ahead` */
-    ReadAhead *ahead;
+    WalReader *reader;
     uint32_t timeline;
     uint64_t next_xid; /* its epoch is a guess until a checkpoint or a fence gives it */
     Scn last_commit;

@@ -89,7 +89,6 @@ static bool check_no_gap(BackupRun *run, Scn wanted, const char *missing, Error 
 static bool mine(BackupRun *run, Error *error)
 {
     bool log_ended;
-    miner_read_ahead(run->range.miner);
     if (!range_run(&run->range, SCN_MAX, &log_ended, error))
         return false;
     const uint32_t size = run->backup.identity.segment_size;

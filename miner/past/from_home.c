@@ -152,7 +152,6 @@ static bool mine(HomeRun *run, Error *error)
     Range *range = &run->range;
     const History *history = home_log_history(run->log);
     bool log_ended = false;
-    miner_read_ahead(range->miner);
     while (!range->is_over && !log_ended) {
         StoredBuild next;
         if (!build_next(run->home, &run->state.point, history, &next, error) ||

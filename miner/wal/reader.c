@@ -30,7 +30,6 @@ struct WalReader {
     WalPosition position;
     Scn wanted;
     WalDamage damage;
-    bool splits_only_indexes;
 
     Scn window_start;
     LogChunk chunk;
@@ -58,11 +57,6 @@ void wal_reader_free(WalReader *reader)
     if (reader)
         buffer_free(&reader->joined);
     free(reader);
-}
-
-void wal_reader_split_only_indexes(WalReader *reader)
-{
-    reader->splits_only_indexes = true;
 }
 
 void wal_reader_seek(WalReader *reader, WalPosition position)
@@ -174,8 +168,7 @@ static Step accept_record(WalReader *reader, const uint8_t *bytes, uint32_t size
         return invalid(reader, record->scn, record->scn);
     }
     record->bytes = (WalBytes){.data = bytes, .size = size};
-    wal_record_read_kind(record);
-    if ((!reader->splits_only_indexes || wal_record_is_of_index(record)) && !wal_record_parse(record, error))
+    if (!wal_record_parse(record, error))
         return STEP_FAILED;
     const bool switches = record->manager == RMGR_XLOG && (record->info & WAL_OPCODE_MASK) == XLOG_SWITCH;
     reader->position.next = round_up(end, switches ? reader->identity.segment_size : RECORD_ALIGNMENT);

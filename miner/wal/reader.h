@@ -22,9 +22,6 @@ typedef struct {
 WalReader *wal_reader_new(const LogSource *source, const LogIdentity *identity);
 void wal_reader_free(WalReader *reader); /* accepts NULL */
 
-/* For a caller that hands records on whole: from now on, other records have only their version, scn, bytes, manager and
- * info. */
-void wal_reader_split_only_indexes(WalReader *reader);
 /* Also forgets whatever was read ahead. */
 void wal_reader_seek(WalReader *reader, WalPosition position);
 WalPosition wal_reader_position(const WalReader *reader);

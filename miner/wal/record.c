@@ -94,7 +94,8 @@ bool wal_record_parse(WalRecord *record, Error *error)
 {
     const uint8_t *header = record->bytes.data;
     record->xid = load_u32(header + 4);
-    wal_record_read_kind(record);
+    record->info = header[16];
+    record->manager = header[17];
     record->top_xid = 0;
     record->origin = 0;
     record->main.size = 0;

@@ -64,12 +64,6 @@ typedef struct {
     WalBlock blocks[WAL_MAX_BLOCKS];
 } WalRecord;
 
-static inline void wal_record_read_kind(WalRecord *record)
-{
-    record->info = record->bytes.data[16];
-    record->manager = record->bytes.data[17];
-}
-
 /* Fills in the rest from version, scn and bytes, which hold at least a header. */
 MUST_CHECK bool wal_record_parse(WalRecord *record, Error *error);
 /* ERROR_CORRUPT: the record passed its checksum, but cannot be what it claims. Returns false. */
