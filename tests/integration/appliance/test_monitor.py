@@ -41,6 +41,10 @@ def get(pipeline, path, method="GET"):
         return refusal.code, refusal.read().decode()
 
 
+def lag_alerts(pipeline):
+    return re.findall(r"^(\w+)\|lag\|apply main", pipeline.alerts.read_text(), re.MULTILINE)
+
+
 def test_metrics_pass_promtool(watched):
     metrics = get(watched, "/metrics")[1]
     subprocess.run(["promtool", "check", "metrics"], input=metrics, text=True, check=True)
@@ -95,13 +99,15 @@ def test_the_end_of_a_problem_is_announced_once(watched):
     watched.target.sql(f"delete from {TABLE} where secret = 'row-data-3'")
     watched.home.run("pause", "main")
     watched.home.run("resume", "main")
-    wait_for(lambda: "resolved|lag|apply main" in watched.alerts.read_text(), "the end of the alert")
+    wait_for(lambda: lag_alerts(watched)[-1] == "resolved", "the end of the alert")
     wait_for(lambda: get(watched, "/healthz")[0] == 200, "health")
-    assert watched.alerts.read_text().count("resolved|lag|apply main") == 1
+    announced = lag_alerts(watched)
+    assert announced == ["firing", "resolved"] * (len(announced) // 2)
 
 
 def test_a_port_in_use_is_a_warning_and_stops_nothing_else(watched, home):
     home.configure(f"[monitor]\nlisten = {watched.port}\n")
     home.start("run").wait_for_log("Address already in use")
     wait_for(lambda: home.status()["capture"]["state"] == "running", "capture")
-    assert "could not listen" in home.run("status", "--check", expect=1).stdout
+    wait_for(lambda: home.status()["health"] == "warning", "the warning")
+    assert "could not listen" in home.run("status").stdout

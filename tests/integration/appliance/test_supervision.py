@@ -1,5 +1,6 @@
 """One running pipeline, put through an operator's controls in turn."""
 
+import contextlib
 import os
 import signal
 from pathlib import Path
@@ -27,8 +28,11 @@ def insert(pipeline):
 
 
 def workers(process):
-    children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
-    return {Path(f"/proc/{child}/comm").read_text().strip(): int(child) for child in children}
+    found = {}
+    for child in Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split():
+        with contextlib.suppress(OSError):  # it has just ended
+            found[Path(f"/proc/{child}/comm").read_text().strip()] = int(child)
+    return found
 
 
 def problems(pipeline):
@@ -109,7 +113,7 @@ def test_sighup_restarts_only_what_changed_and_survives_a_bad_file(running):
     assert workers(running.process)["apply main"] == before["apply main"]
     running.configure("exclude = public.t on delete")
     running.process.send_signal(signal.SIGHUP)
-    wait_for(lambda: running.process.log().count("placer.conf\" again") == 2, "the reload")
+    wait_for(lambda: workers(running.process).get("apply main") not in (None, before["apply main"]), "its new worker")
     running.source.sql("delete from t; insert into t values (100)")
     wait_for(lambda: running.target.value("select count(*) from t where id = 100"), "the insert")
     assert running.target.value("select count(*) from t") > 1
