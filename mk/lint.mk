@@ -18,8 +18,9 @@ lint:
 		$(TYPED_PYTHON)
 	@$(MAKE) --no-print-directory tidy
 
+# A process for each file, since the analyzer of clang-tidy 14 carries state from one file to the next.
 tidy:
-	@printf '%s\n' $(filter %.c,$(FILES)) | xargs -P $(JOBS) -n 8 sh -c \
+	@printf '%s\n' $(filter %.c,$(FILES)) | xargs -P $(JOBS) -n 1 sh -c \
 		'clang-tidy --quiet "$$@" -- $(LANGUAGE) $(ANALYZER_LIMIT) -fno-caret-diagnostics' clang-tidy
 
 format:
