@@ -25,11 +25,6 @@ struct Decoder {
     Value new_row[TABLE_MAX_COLUMNS];
 };
 
-static void free_definition(void *table)
-{
-    table_release(table);
-}
-
 Decoder *decoder_new(void)
 {
     return memory_zeroed(1, sizeof(Decoder));
@@ -39,7 +34,7 @@ void decoder_free(Decoder *decoder)
 {
     if (!decoder)
         return;
-    map_free(&decoder->definitions, free_definition);
+    map_free(&decoder->definitions, table_release_value);
     json_decref(decoder->entry.detail);
     buffer_free(&decoder->names);
     free(decoder->tables);
@@ -227,5 +222,5 @@ void decoder_reset(Decoder *decoder)
     decoder->block = (Cursor){0};
     decoder->in_transaction = false;
     if (decoder->definitions.count > KEPT_DEFINITIONS)
-        map_free(&decoder->definitions, free_definition);
+        map_free(&decoder->definitions, table_release_value);
 }

@@ -136,6 +136,11 @@ void table_release(const Table *table)
     free(owned);
 }
 
+void table_release_value(void *table)
+{
+    table_release(table);
+}
+
 int table_column_index(const Table *table, const char *name)
 {
     for (size_t at = 0; at < table->column_count; at++) {

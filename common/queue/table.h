@@ -66,6 +66,8 @@ json_t *table_whole_tree(const Table *table);
 /* A holder that outlives the entry in which a table came retains it. Counts are not atomic. */
 const Table *table_retain(const Table *table);
 void table_release(const Table *table); /* accepts NULL */
+/* The same, as map_free() calls it. */
+void table_release_value(void *table);
 /* An estimate of what all the tables in this process take. */
 uint64_t tables_memory_bytes(void);
 /* The column's index, or -1. */

@@ -110,15 +110,10 @@ void batch_move_open(Batch *from, Batch *to)
     batch_drop_open(from);
 }
 
-static void release_table(void *table)
-{
-    table_release(table);
-}
-
 void batch_empty(Batch *batch)
 {
     drop_changes_from(batch, 0);
-    map_free(&batch->tables, release_table);
+    map_free(&batch->tables, table_release_value);
     arena_reset(&batch->arena);
     batch->size = batch->transaction_count = 0;
 }

@@ -65,13 +65,8 @@ void history_rows_begin(HistoryRows *rows)
     rows->seq = 0;
 }
 
-static void release_table(void *table)
-{
-    table_release(table);
-}
-
 void history_rows_free(HistoryRows *rows)
 {
-    map_free(&rows->tables, release_table);
+    map_free(&rows->tables, table_release_value);
     arena_free(&rows->arena);
 }
