@@ -1,5 +1,7 @@
 #include "appliance/context.h"
 
+#include <malloc.h>
+
 int main(int count, char **words)
 {
     static const Program PLACER = {
@@ -9,5 +11,7 @@ int main(int count, char **words)
         .location = {.name = "home", .value = "HOME", .help = "the home (default: PLACER_HOME, else " DEFAULT_HOME ")"},
         .location_letter = 'D',
     };
+    /* Making a table's definition frees hundreds of small blocks, which glibc is quicker to merge at once. */
+    mallopt(M_MXFAST, 0);
     return command_main(&PLACER, count, words);
 }

@@ -12,7 +12,7 @@
 
 #include <stdlib.h>
 
-static void open_caches(Database *database)
+static void open_caches(Dictionary *dictionary, Database *database)
 {
     const RendererSettings settings = {
         .major_version = (int)database->info.major_version,
@@ -22,7 +22,7 @@ static void open_caches(Database *database)
     };
     Error error;
     database->types = types_new();
-    database->relations = relations_new();
+    database->relations = relations_new(&dictionary->relations_version);
     if (!renderer_open(&settings, &database->renderer, &error))
         store_fail(database->store, &error);
 }
@@ -61,7 +61,7 @@ void databases_read(Dictionary *dictionary)
         if (database->info.state == DATABASE_READY) {
             logical_read_layouts(database);
             early_read(database);
-            open_caches(database);
+            open_caches(dictionary, database);
         }
     }
 }
@@ -160,7 +160,7 @@ bool dictionary_finish_load(Dictionary *dictionary, uint32_t oid, const char *fo
     if (!database || database->info.state != DATABASE_LOADING)
         return error_set(error, ERROR_FAILED, NULL, "database %u is not being loaded into the dictionary", oid);
     load_finish(database, folder);
-    open_caches(database);
+    open_caches(dictionary, database);
     versions_define_all(database, end);
     database->info.state = DATABASE_READY;
     database->first_scn = end;

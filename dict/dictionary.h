@@ -21,6 +21,11 @@ typedef struct {
     uint32_t number;
 } FileId;
 
+static inline bool file_id_equal(FileId left, FileId right)
+{
+    return left.number == right.number && left.database == right.database && left.tablespace == right.tablespace;
+}
+
 /* ---- Opening and committing ---- */
 
 /* Creates it if need be. With a NULL folder it is scratch: it needs no commits, keeps no history, leaves no file. */
@@ -157,6 +162,8 @@ typedef struct {
 /* A hash hit once it is warm. *relation is never NULL, and is borrowed until the next call that takes an Error;
  * table_retain() keeps its table for longer. Look up a transient heap only for a row that it really got. */
 MUST_CHECK bool dictionary_relation(Dictionary *dictionary, FileId file, const Relation **relation, Error *error);
+/* For as long as that number stays the same, a Relation of a table remains valid, and remains what its file holds. */
+NEVER_NULL const uint64_t *dictionary_relations_version(const Dictionary *dictionary);
 /* The table with that OID, for a TRUNCATE, which the caller releases; NULL if it is not a user's table. */
 MUST_CHECK bool dictionary_table(Dictionary *dictionary, uint32_t database, uint32_t oid, const Table **table,
                                  Error *error);

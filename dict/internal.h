@@ -10,6 +10,7 @@ struct Dictionary {
     size_t database_capacity;
     Scn commit_scn; /* of the transaction that is being walked */
     Pending pending;
+    uint64_t relations_version;
     Database *maybe_dropped; /* its row of pg_database is gone, unless the transaction puts it back */
     Buffer old_row;
     Buffer new_row;

@@ -13,6 +13,7 @@ static void follow_own_database(Dictionary *dictionary, Database *database, cons
     dictionary->maybe_dropped = new_row ? NULL : database;
     if (new_row && row_oid(new_row, "dattablespace") != database->tablespace) {
         database->tablespace = row_oid(new_row, "dattablespace");
+        relations_forget_all(database->relations);
         database_save(database);
     }
 }
@@ -138,6 +139,11 @@ bool dictionary_relation(Dictionary *dictionary, FileId file, const Relation **r
     *relation = database ? relations_by_file(database, files_from_log(database, file), dictionary->pending.count > 0)
                          : &UNKNOWN_RELATION;
     return store_check(dictionary->store, error);
+}
+
+const uint64_t *dictionary_relations_version(const Dictionary *dictionary)
+{
+    return &dictionary->relations_version;
 }
 
 bool dictionary_table(Dictionary *dictionary, uint32_t database, uint32_t oid, const Table **table, Error *error)

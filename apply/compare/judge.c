@@ -184,7 +184,7 @@ bool judge_tables(const Judge *judge, json_t *report, Error *error)
     bool judged = read_books(judge, &books, error);
     for (size_t i = 0; judged && i < judge->inventory->count; i++) {
         const TablePlan *plan = judge->inventory->plans[i];
-        if (plan->source->kind == 'p' || tree_text_or_empty(plan->source->tree, "persistence")[0] == 'u')
+        if (plan->source->kind == 'p' || tree_text_or_empty(table_tree(plan->source), "persistence")[0] == 'u')
             continue;
         log_progress("table %zu of %zu: %s.%s", i + 1, judge->inventory->count, plan->source->schema,
                      plan->source->name);

@@ -56,7 +56,7 @@ static void find_unlogged(const Inventory *inventory, json_t *lacks)
 {
     for (size_t i = 0; i < inventory->count; i++) {
         const TablePlan *plan = inventory->plans[i];
-        if (plan->source->kind == 'r' && text_equal(tree_text(plan->source->tree, "persistence"), "u"))
+        if (plan->source->kind == 'r' && text_equal(tree_text(table_tree(plan->source), "persistence"), "u"))
             lacks_add(lacks, string_format("the content of table %s.%s", plan->target->schema, plan->target->name),
                       "the table is unlogged, so its rows are not in the log",
                       "Run ALTER TABLE ... SET LOGGED on the source, or exclude the table.");

@@ -18,7 +18,7 @@ enum {
 
 static int range_bits(const Pair *pair)
 {
-    const int64_t wanted = tree_int(pair->plan->source->tree, "estimated_rows") / ROWS_PER_RANGE;
+    const int64_t wanted = tree_int(table_tree(pair->plan->source), "estimated_rows") / ROWS_PER_RANGE;
     int bits = FEWEST_RANGE_BITS;
     while (bits < MOST_RANGE_BITS && INT64_C(1) << bits < wanted)
         bits++;

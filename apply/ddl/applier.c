@@ -70,7 +70,7 @@ static void refresh_view(DdlApplier *applier, Carrier *carrier, const Transactio
 {
     applier->refreshed_in = transaction->commit_scn;
     applier->refreshed = view->oid;
-    const char *name = carrier_name(carrier, view->tree);
+    const char *name = carrier_name(carrier, table_tree(view));
     if (!carrier_value(carrier, "SELECT 1 FROM pg_class WHERE oid = to_regclass($1) AND relkind = 'm'",
                        PG_PARAMETERS(name)))
         return;
@@ -92,7 +92,7 @@ static void empty_tables(DdlApplier *applier, Carrier *carrier, const Entry *ent
         end_rewrite(applier, carrier);
     for (size_t index = 0; index < entry->table_count; index++) {
         const Table *table = entry->tables[index];
-        const char *name = carrier_name(carrier, table->tree);
+        const char *name = carrier_name(carrier, table_tree(table));
         if (applier->settings.is_loaded(applier->settings.context, entry->transaction, table->oid))
             continue;
         if (table->kind == 'm') {

@@ -99,7 +99,7 @@ static bool send_table(Load *load, const TablePlan *plan, Error *error)
         rule_set_passes(load->settings->rules, load->settings->database, source, OPERATION_TRUNCATE, "");
     if (emptied && truncates && !send_entry(load, (Entry){ENTRY_TRUNCATE, .tables = &target, .table_count = 1}, error))
         return false;
-    const bool readable = source->kind != 'm' || tree_bool(source->tree, "populated");
+    const bool readable = source->kind != 'm' || tree_bool(table_tree(source), "populated");
     return !readable || send_rows(load, plan, error) ||
            error_prefix(error, "table \"%s\".\"%s\"", source->schema, source->name);
 }

@@ -85,7 +85,7 @@ static bool starts_by_emptying(const Load *load, const LoadTable *table)
 {
     if (load->settings->history || table->shared)
         return false;
-    return table->treatment != TREATMENT_FILL || tree_bool(table->existing->tree, "of_extension");
+    return table->treatment != TREATMENT_FILL || tree_bool(table_tree(table->existing), "of_extension");
 }
 
 static bool record_loaded(const Load *load, const LoadTable *table, Carrier *target)
@@ -131,7 +131,7 @@ static bool lock_source_table(Piece *piece, PGconn *connection, Error *error)
     Carrier source = {.connection = connection, .error = error};
     PGresult *result =
         PQexec(connection, carrier_sql(&source, "SAVEPOINT s; LOCK ONLY %s IN ACCESS SHARE MODE NOWAIT; RELEASE s",
-                                       carrier_name(&source, piece->table->plan->source->tree)));
+                                       carrier_name(&source, table_tree(piece->table->plan->source))));
     piece->blocked = PQresultStatus(result) != PGRES_COMMAND_OK;
     PQclear(result);
     if (piece->blocked)
@@ -208,8 +208,8 @@ static void show_progress(void *context, size_t jobs_done)
 static bool needs_rows(const Load *load, const LoadTable *table)
 {
     const Table *source = table->plan->source;
-    const bool holds_rows =
-        source->kind == 'r' || (source->kind == 'm' && load->settings->history && tree_bool(source->tree, "populated"));
+    const bool holds_rows = source->kind == 'r' || (source->kind == 'm' && load->settings->history &&
+                                                    tree_bool(table_tree(source), "populated"));
     return table->treatment != TREATMENT_NONE && table->plan->has_rows && holds_rows && !table_is_unlogged(source) &&
            !journal_has(load, JOURNAL_ROWS, source->oid);
 }
@@ -219,8 +219,8 @@ static void add_pieces(Copy *copy, LoadTable *table, uint64_t total_pages)
 {
     const uint32_t pages = table->pages;
     Load *load = copy->load;
-    const bool is_new =
-        table_is_made(table) && starts_by_emptying(load, table) && !tree_bool(table->existing->tree, "of_extension");
+    const bool is_new = table_is_made(table) && starts_by_emptying(load, table) &&
+                        !tree_bool(table_tree(table->existing), "of_extension");
     uint64_t count = is_new ? ((uint64_t)pages * load->request->jobs + total_pages / 2) / total_pages : 1;
     count = count < pages / LEAST_PIECE_PAGES ? count : pages / LEAST_PIECE_PAGES;
     count = count > 1 ? count : 1;

@@ -87,8 +87,9 @@ CopyStatements copy_statements(Load *load, const LoadTable *table, PageRange pag
         return history_statements(load, table, rows);
 
     const bool is_whole = columns.plain && !plan->has_condition && !pages.first && !pages.end;
-    const char *what = is_whole ? carrier_sql(carrier, "%s (%s)", carrier_name(carrier, plan->source->tree), values)
-                                : carrier_sql(carrier, "(%s)", rows);
+    const char *what = is_whole
+                           ? carrier_sql(carrier, "%s (%s)", carrier_name(carrier, table_tree(plan->source)), values)
+                           : carrier_sql(carrier, "(%s)", rows);
     const char *format = columns.binary ? "binary" : "text";
     return (CopyStatements){
         carrier_sql(carrier, "COPY %s TO STDOUT (FORMAT %s)", what, format),

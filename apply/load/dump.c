@@ -51,7 +51,7 @@ static void pose_as_load(Dump *dump, Error *error)
     for (size_t i = 0; i < load->table_count; i++) {
         TablePlan *plan = dump->inventory.plans[i];
         load->tables[i] = (LoadTable){
-            .plan = plan, .name = carrier_name(&load->target, plan->target->tree), .treatment = TREATMENT_CREATE};
+            .plan = plan, .name = carrier_name(&load->target, table_tree(plan->target)), .treatment = TREATMENT_CREATE};
         map_put(&load->tables_by_oid, plan->source->oid, &load->tables[i]);
     }
 }
@@ -127,7 +127,7 @@ static bool add_rows(Dump *dump, Error *error)
             continue;
         buffer_add_char(&dump->script, '\n');
         /* An extension fills its tables as it is created. */
-        if (tree_bool(plan->source->tree, "of_extension"))
+        if (tree_bool(table_tree(plan->source), "of_extension"))
             sql_format(&dump->script, "DELETE FROM ONLY %I.%I;\n", plan->target->schema, plan->target->name);
         if (!dump_add_rows(&dump->script, &dump->inventory.snapshot, plan, &dump->rows, error))
             return false;
@@ -155,7 +155,7 @@ static void add_refreshes(Dump *dump)
 {
     for (const ScriptItem *item = dump->items; item < dump->items + dump->load.archive.count; item++) {
         if (script_item_is(item, "MATERIALIZED VIEW") && item->wanted && item->table &&
-            tree_bool(item->table->plan->source->tree, "populated"))
+            tree_bool(table_tree(item->table->plan->source), "populated"))
             buffer_format(&dump->script, "\nREFRESH MATERIALIZED VIEW %s;\n", item->table->name);
     }
 }

@@ -81,11 +81,11 @@ static bool settle_table(Load *load, const LoadTable *table, Error *error)
     if (table->treatment == TREATMENT_NONE && !load->first)
         return true;
     if (table->treatment == TREATMENT_NONE) {
-        note_missing_rows(&load->target, table->plan->target->tree, "the table has not been loaded");
+        note_missing_rows(&load->target, table_tree(table->plan->target), "the table has not been loaded");
         return !load->target.failed && record_snapshot(load, source, NULL, SNAPSHOT_AWAITED, error);
     }
     if (table_is_unlogged(source))
-        note_unlogged(&load->target, table->plan->target->tree);
+        note_unlogged(&load->target, table_tree(table->plan->target));
     else if (!load->settings->history)
         warn_of_missing_identity(source);
     return !load->target.failed && (load->first || journal_has(load, JOURNAL_ROWS, source->oid) ||

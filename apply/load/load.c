@@ -74,7 +74,7 @@ static bool plan_tables(Load *load, Error *error)
                   table_plan_check_identity(table->plan, error);
         if (!planned)
             break;
-        table->name = carrier_name(&load->target, table->plan->target->tree);
+        table->name = carrier_name(&load->target, table_tree(table->plan->target));
         map_put(&load->tables_by_oid, table->plan->source->oid, table);
         LoadTable *twin = map_put(&by_name, name_key(table->plan->target), table);
         if (twin)

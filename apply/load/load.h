@@ -53,7 +53,7 @@ static inline bool table_is_made(const LoadTable *table)
 
 static inline bool table_is_unlogged(const Table *table)
 {
-    return tree_text_or_empty(table->tree, "persistence")[0] == 'u';
+    return tree_text_or_empty(table_tree(table), "persistence")[0] == 'u';
 }
 
 /* Connects to the target. Call load_close() after a failure too. */

@@ -38,7 +38,8 @@ static bool check_columns(const Load *load, const LoadTable *table, Error *error
 static bool check_empty(Load *load, const LoadTable *table, Error *error)
 {
     if (load->request->append || table->existing->kind != 'r' || !table->plan->has_rows ||
-        tree_bool(table->existing->tree, "of_extension") || journal_has(load, JOURNAL_ROWS, table->plan->source->oid))
+        tree_bool(table_tree(table->existing), "of_extension") ||
+        journal_has(load, JOURNAL_ROWS, table->plan->source->oid))
         return true;
     Carrier *target = &load->target;
     if (!carrier_value(target, carrier_sql(target, "SELECT 1 FROM ONLY %s LIMIT 1", table->name), PG_NO_PARAMETERS))
@@ -53,7 +54,8 @@ static Treatment treatment_of_existing(const Load *load, const LoadTable *table)
 {
     if (!load->request->reload || load->settings->history)
         return TREATMENT_FILL;
-    const bool is_placers = load->was_followed && !table->shared && !tree_bool(table->existing->tree, "of_extension") &&
+    const bool is_placers = load->was_followed && !table->shared &&
+                            !tree_bool(table_tree(table->existing), "of_extension") &&
                             !journal_has(load, JOURNAL_OWN_LAYOUT, table->plan->source->oid);
     return is_placers && !has_same_columns(table) ? TREATMENT_REPLACE : TREATMENT_RELOAD;
 }

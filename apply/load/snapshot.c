@@ -38,7 +38,7 @@ static bool list_wanted(const SnapshotRequest *request, SourceSnapshot *snapshot
     size_t kept = 0;
     for (size_t index = 0; index < snapshot->table_count; index++) {
         const Table *table = snapshot->tables[index];
-        const bool logged = request->with_unlogged || text_equal(tree_text(table->tree, "persistence"), "p");
+        const bool logged = request->with_unlogged || text_equal(tree_text(table_tree(table), "persistence"), "p");
         if (logged && (!request->filter || request->filter(request->filter_context, table)))
             snapshot->tables[kept++] = table;
         else
@@ -102,7 +102,7 @@ static bool hold_views(const SourceSnapshot *snapshot, bool *steady, Error *erro
     Buffer sql = {0};
     for (size_t index = 0; index < snapshot->table_count; index++) {
         const Table *table = snapshot->tables[index];
-        if (table->kind == 'm' && tree_bool(table->tree, "populated"))
+        if (table->kind == 'm' && tree_bool(table_tree(table), "populated"))
             sql_format(&sql, "select from %I.%I limit 0;", table->schema, table->name);
     }
     char *moved = NULL;

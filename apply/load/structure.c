@@ -101,7 +101,7 @@ static void refresh_views(Load *load, const ScriptItem *script)
     for (const ScriptItem *item = script; item < script + load->archive.count; item++) {
         const LoadTable *view = item->table;
         if (!script_item_is(item, "MATERIALIZED VIEW") || !view || view->treatment == TREATMENT_NONE ||
-            !tree_bool(view->plan->source->tree, "populated"))
+            !tree_bool(table_tree(view->plan->source), "populated"))
             continue;
         const char *sql = carrier_sql(target, "REFRESH MATERIALIZED VIEW %s", view->name);
         const char *label = carrier_sql(target, "the content of materialized view %s", view->name);

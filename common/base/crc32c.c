@@ -5,8 +5,10 @@
 #include <isa-l/crc.h>
 
 enum {
-    LARGEST_CALL = 1 << 30
-}; /* ISA-L takes an int */
+    LARGEST_CALL = 1 << 30, /* ISA-L takes an int */
+    RECORD_HEADER_SIZE = 24,
+    RECORD_CHECKED_HEADER_SIZE = 20,
+};
 
 #ifdef __x86_64__
 #include <nmmintrin.h>
@@ -16,7 +18,7 @@ enum {
     SHORT_INPUT = 256
 };
 
-__attribute__((target("sse4.2"))) static uint32_t crc_short(uint32_t crc, const uint8_t *next, size_t size)
+__attribute__((target("sse4.2"))) static inline uint32_t crc_short(uint32_t crc, const uint8_t *next, size_t size)
 {
     for (; size >= 8; size -= 8, next += 8)
         crc = (uint32_t)_mm_crc32_u64(crc, load_u64(next));
@@ -29,6 +31,12 @@ __attribute__((target("sse4.2"))) static uint32_t crc_short(uint32_t crc, const 
         next += 2;
     }
     return size & 1 ? _mm_crc32_u8(crc, *next) : crc;
+}
+
+__attribute__((target("sse4.2"))) static uint32_t crc_short_record(const uint8_t *record, size_t size)
+{
+    const uint32_t body = crc_short(UINT32_MAX, record + RECORD_HEADER_SIZE, size - RECORD_HEADER_SIZE);
+    return ~crc_short(body, record, RECORD_CHECKED_HEADER_SIZE);
 }
 #endif
 
@@ -47,4 +55,14 @@ uint32_t crc32c(uint32_t crc, const void *bytes, size_t size)
         size -= part;
     }
     return ~crc;
+}
+
+uint32_t crc32c_of_record(const uint8_t *record, size_t size)
+{
+#ifdef __x86_64__
+    if (size < SHORT_INPUT && __builtin_cpu_supports("sse4.2"))
+        return crc_short_record(record, size);
+#endif
+    return crc32c(crc32c(0, record + RECORD_HEADER_SIZE, size - RECORD_HEADER_SIZE), record,
+                  RECORD_CHECKED_HEADER_SIZE);
 }

@@ -42,9 +42,26 @@ static inline uint8_t *digits_put_padded(uint8_t *at, uint64_t value, unsigned w
     return digits_put_fixed(at, value, count > width ? count : width);
 }
 
+/* A value under 10^8 as eight digits from 0 to 9, the first in the lowest byte. Each step halves every lane. */
+static inline uint64_t digits_spread(uint32_t value)
+{
+    const uint64_t fours = value / 10000 | (uint64_t)(value % 10000) << 32;
+    const uint64_t hundreds = fours * 10486 >> 20 & UINT64_C(0x0000007F0000007F);
+    const uint64_t pairs = hundreds | (fours - hundreds * 100) << 16;
+    const uint64_t tens = pairs * 103 >> 10 & UINT64_C(0x000F000F000F000F);
+    return tens | (pairs - tens * 10) << 8;
+}
+
+/* It writes at least eight bytes, so that a length that varies from value to value costs no mispredicted branch. */
 static inline uint8_t *digits_put_unsigned(uint8_t *at, uint64_t value)
 {
-    return digits_put_fixed(at, value, digits_count(value));
+    if (value >= 100000000)
+        return digits_put_fixed(at, value, digits_count(value));
+    const uint64_t digits = digits_spread((uint32_t)value);
+    const unsigned zeros = (unsigned)__builtin_ctzll(digits | UINT64_C(1) << 56) / 8;
+    const uint64_t text = (digits + UINT64_MAX / 0xFF * '0') >> 8 * zeros;
+    memcpy(at, &text, sizeof text);
+    return at + sizeof text - zeros;
 }
 
 static inline uint64_t magnitude_of(int64_t value)

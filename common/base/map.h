@@ -38,6 +38,12 @@ static inline void *map_get(const Map *map, uint64_t key)
     return map->count ? map->slots[map_find_slot(map, key)].value : NULL;
 }
 
+static inline void map_prefetch(const Map *map, uint64_t key)
+{
+    if (map->count)
+        __builtin_prefetch(&map->slots[map_mix(key) & (map->capacity - 1)]);
+}
+
 /* These two return the key's earlier value, or NULL. */
 void *map_put(Map *map, uint64_t key, void *value);
 void *map_remove(Map *map, uint64_t key);

@@ -88,6 +88,16 @@ bool file_write_at(const File *file, const void *bytes, size_t size, uint64_t of
     return true;
 }
 
+void file_start_writing(const File *file)
+{
+    (void)sync_file_range(file->descriptor, 0, 0, SYNC_FILE_RANGE_WRITE);
+}
+
+void file_drop_cache(const File *file, uint64_t offset, uint64_t size)
+{
+    (void)posix_fadvise(file->descriptor, (off_t)offset, (off_t)size, POSIX_FADV_DONTNEED);
+}
+
 bool file_sync(const File *file, Error *error)
 {
     return fdatasync(file->descriptor) == 0 || error_system(error, "could not sync \"%s\"", file->path);

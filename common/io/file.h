@@ -24,6 +24,9 @@ MUST_CHECK bool file_read_at(const File *file, void *bytes, size_t size, uint64_
 MUST_CHECK bool file_read_exact(const File *file, void *bytes, size_t size, uint64_t offset, Error *error);
 MUST_CHECK bool file_write_at(const File *file, const void *bytes, size_t size, uint64_t offset, Error *error);
 /* After a failed sync the file's contents are in doubt: close it and recover. */
+/* Hints, which cannot fail. One gives a later sync a head start; the other frees the cache of what is on disk. */
+void file_start_writing(const File *file);
+void file_drop_cache(const File *file, uint64_t offset, uint64_t size);
 MUST_CHECK bool file_sync(const File *file, Error *error);
 MUST_CHECK bool file_size(const File *file, uint64_t *size, Error *error);
 MUST_CHECK bool file_truncate(const File *file, uint64_t size, Error *error);

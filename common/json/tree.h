@@ -1,5 +1,5 @@
 /* Jansson values as placer uses them. A name from a SQL_ASCII database need not be UTF-8, so strings here hold any
- * bytes: make them with tree_string(), and print or store them with json/print.h or tree_encode(), not json_dumps(). */
+ * bytes: make them with tree_string(), and print or store them with print.h or encoded.h, not json_dumps(). */
 #pragma once
 
 #include "common/base/buffer.h"
@@ -31,8 +31,3 @@ bool tree_bool(const json_t *object, const char *key);
 Scn tree_scn(const json_t *object, const char *key);
 Timestamp tree_time(const json_t *object, const char *key);
 uint64_t tree_u64(const json_t *object, const char *key);
-
-/* A binary form that keeps every byte, for the queue and the dictionary. */
-void tree_encode(Buffer *out, const json_t *tree);
-/* NULL if the bytes are malformed. The caller owns the result. */
-json_t *tree_decode(Cursor *cursor);

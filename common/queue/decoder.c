@@ -57,21 +57,18 @@ static const Table *find_definition(const Decoder *decoder, uint32_t oid)
 
 static bool read_definition(Decoder *decoder, Cursor *body)
 {
-    const Cursor whole = *body;
-    json_t *tree = tree_decode(body);
-    const uint32_t oid = (uint32_t)tree_int(tree, "oid");
-    const Table *known = find_definition(decoder, oid);
+    const Encoded encoded = encoded_take(body);
+    const uint32_t oid = (uint32_t)encoded_int(encoded_member(encoded, "oid"));
+    const Table *table = find_definition(decoder, oid);
     /* A repeat keeps the same Table, and with it the consumers' plans. */
-    const bool repeated =
-        known && known->encoded_size == whole.left && memcmp(known->encoded, whole.next, whole.left) == 0;
-    const Table *table = NULL;
+    if (table && table->encoded.size == encoded.size && memcmp(table->encoded.bytes, encoded.bytes, encoded.size) == 0)
+        return true;
     Error ignored;
-    const bool valid = repeated || table_from_tree(tree, &table, &ignored);
-    json_decref(tree);
-    if (table)
-        table_release(
-            map_put(&decoder->definitions, map_key_of_pair(decoder->transaction.database_oid, oid), (void *)table));
-    return valid;
+    if (!table_from_encoded(encoded, &table, &ignored))
+        return false;
+    table_release(
+        map_put(&decoder->definitions, map_key_of_pair(decoder->transaction.database_oid, oid), (void *)table));
+    return true;
 }
 
 static bool read_begin(Decoder *decoder, Cursor *body)

@@ -5,6 +5,11 @@
 
 #include <stdlib.h>
 
+enum {
+    RECENT_SERIAL_COUNT = 256,
+    ROW_HEADER_SIZE = sizeof(Scn) + sizeof(uint32_t) + sizeof(uint8_t),
+};
+
 struct Encoder {
     BlockSink *sink;
     void *context;
@@ -12,6 +17,8 @@ struct Encoder {
     size_t entry_start;
     size_t transaction_start; /* of the open one, or of its part in this block */
     Map written_serials;      /* (database, table) to the serial of the definition that readers now have */
+    uint64_t recent_serials[RECENT_SERIAL_COUNT]; /* some of those, by the table's low bits */
+    uint64_t definition_bytes;
     bool in_transaction;
     Transaction open;
     Transaction committed;
@@ -32,7 +39,7 @@ void encoder_free(Encoder *encoder)
     if (!encoder)
         return;
     buffer_free(&encoder->block);
-    map_free(&encoder->written_serials, free);
+    map_free(&encoder->written_serials, NULL);
     free(encoder);
 }
 
@@ -61,25 +68,30 @@ static bool end_entry(Encoder *encoder, Error *error)
 static void define_table(Encoder *encoder, const Table *table)
 {
     const uint64_t key = map_key_of_pair(encoder->open.database_oid, table->oid);
-    uint64_t *written = map_get(&encoder->written_serials, key);
-    if (!written) {
-        written = memory_zeroed(1, sizeof *written);
-        map_put(&encoder->written_serials, key, written);
-    }
-    if (*written == table->serial)
+    void *serial = (void *)(uintptr_t)table->serial; // NOLINT(performance-no-int-to-ptr): the map holds numbers
+    encoder->recent_serials[table->oid % RECENT_SERIAL_COUNT] = table->serial;
+    if (map_put(&encoder->written_serials, key, serial) == serial)
         return;
-    *written = table->serial;
-    buffer_add(begin_entry(encoder, ENTRY_TABLE), table->encoded, table->encoded_size);
+    buffer_add(begin_entry(encoder, ENTRY_TABLE), table->encoded.bytes, table->encoded.size);
     close_entry(encoder);
+    encoder->definition_bytes += table->encoded.size;
+}
+
+void encoder_prefetch_table(const Encoder *encoder, uint32_t database_oid, uint32_t table_oid)
+{
+    map_prefetch(&encoder->written_serials, map_key_of_pair(database_oid, table_oid));
 }
 
 Buffer *encoder_begin_row(Encoder *encoder, EntryKind kind, Scn scn, const Table *table, OldKind old_kind)
 {
-    define_table(encoder, table);
+    const uint32_t oid = table->oid;
+    if (encoder->recent_serials[oid % RECENT_SERIAL_COUNT] != table->serial)
+        define_table(encoder, table);
     Buffer *out = begin_entry(encoder, kind);
-    buffer_add_u64(out, scn);
-    buffer_add_u32(out, table->oid);
-    buffer_add_u8(out, (uint8_t)old_kind);
+    uint8_t *header = buffer_reserve(out, ROW_HEADER_SIZE);
+    out->size += ROW_HEADER_SIZE;
+    header = mempcpy(mempcpy(header, &scn, sizeof scn), &oid, sizeof oid);
+    *header = (uint8_t)old_kind;
     return out;
 }
 
@@ -110,6 +122,8 @@ static void add_row(Encoder *encoder, const Entry *entry)
 
 static void add_begin(Encoder *encoder, const Transaction *transaction)
 {
+    if (transaction->database_oid != encoder->open.database_oid)
+        memset(encoder->recent_serials, 0, sizeof encoder->recent_serials);
     encoder->transaction_start = encoder->block.size;
     Buffer *out = begin_entry(encoder, ENTRY_BEGIN);
     buffer_add_u64(out, transaction->commit_scn);
@@ -211,7 +225,14 @@ void encoder_abandon(Encoder *encoder)
 
 void encoder_forget_tables(Encoder *encoder)
 {
-    map_free(&encoder->written_serials, free);
+    map_free(&encoder->written_serials, NULL);
+    memset(encoder->recent_serials, 0, sizeof encoder->recent_serials);
+    encoder->definition_bytes = 0;
+}
+
+uint64_t encoder_definition_bytes(const Encoder *encoder)
+{
+    return encoder->definition_bytes;
 }
 
 const Transaction *encoder_last_committed(const Encoder *encoder)

@@ -20,8 +20,13 @@ MUST_CHECK bool encoder_flush(Encoder *encoder, Error *error);
 void encoder_abandon(Encoder *encoder);
 /* Makes the following blocks readable without the earlier ones. Flush first. */
 void encoder_forget_tables(Encoder *encoder);
+/* How much of what it has written since then is definitions. */
+uint64_t encoder_definition_bytes(const Encoder *encoder);
 /* The last transaction whose COMMIT was added; zeroed before the first. Its strings are not kept. */
 const Transaction *encoder_last_committed(const Encoder *encoder);
+
+/* A hint that a row of that table is coming. */
+void encoder_prefetch_table(const Encoder *encoder, uint32_t database_oid, uint32_t table_oid);
 
 /* The miner renders values straight into the block, with no copy. Between begin and end, add the old row's values
  * (unless OLD_NONE), then the new row's (unless a DELETE), with the value_ functions below. */
@@ -50,4 +55,18 @@ static inline void value_end(Buffer *out, size_t start, ValueState state)
 {
     out->data[start - VALUE_HEADER_SIZE] = (uint8_t)state;
     buffer_set_u32(out, start - sizeof(uint32_t), (uint32_t)(out->size - start));
+}
+
+/* The same for text of at most `size` bytes: write it where this says, and give value_end_text() its start and end. */
+static inline uint8_t *value_reserve(Buffer *out, size_t size)
+{
+    return buffer_reserve(out, VALUE_HEADER_SIZE + size) + VALUE_HEADER_SIZE;
+}
+
+static inline void value_end_text(Buffer *out, uint8_t *start, const uint8_t *end)
+{
+    const uint32_t size = (uint32_t)(end - start);
+    out->size += VALUE_HEADER_SIZE + size;
+    start[-VALUE_HEADER_SIZE] = VALUE_TEXT;
+    memcpy(start - sizeof size, &size, sizeof size);
 }

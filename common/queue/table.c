@@ -15,103 +15,136 @@ uint64_t tables_memory_bytes(void)
     return atomic_load_explicit(&encoded_bytes, memory_order_relaxed) * MEMORY_PER_ENCODED_BYTE;
 }
 
-static const char *copy_text(Arena *arena, const json_t *tree, const char *key)
+static void read_column_member(const char *key, Encoded value, Arena *arena, Column *column)
 {
-    return tree_text(tree, key) ? arena_string(arena, tree_text(tree, key)) : NULL;
+    if (strcmp(key, "name") == 0)
+        column->name = encoded_text(value, arena);
+    else if (strcmp(key, "number") == 0)
+        column->number = (int16_t)encoded_int(value);
+    else if (strcmp(key, "type") == 0)
+        column->type = encoded_text(value, arena);
+    else if (strcmp(key, "type_oid") == 0)
+        column->type_oid = (uint32_t)encoded_int(value);
+    else if (strcmp(key, "typmod") == 0)
+        column->typmod = (int32_t)encoded_int(value);
+    else if (strcmp(key, "base_type_oid") == 0)
+        column->base_type_oid = (uint32_t)encoded_int(value);
+    else if (strcmp(key, "toastable") == 0)
+        column->toastable = encoded_bool(value);
+    else if (strcmp(key, "primary_key") == 0)
+        column->primary_key = encoded_bool(value);
+    else if (strcmp(key, "replica_key") == 0)
+        column->replica_key = encoded_bool(value);
+    else if (strcmp(key, "element_type_oid") == 0)
+        column->element_type_oid = (uint32_t)encoded_int(value);
+    else if (strcmp(key, "extension_type") == 0)
+        column->extension_type = encoded_text(value, arena);
+    else if (strcmp(key, "generated") == 0)
+        column->generated = encoded_letter(value);
+    else if (strcmp(key, "identity") == 0)
+        column->identity = encoded_letter(value);
+    else if (strcmp(key, "labels") == 0 && encoded_is_array(value) && !column->labels)
+        column->labels = encoded_decode(value);
 }
 
-static bool read_column(const json_t *tree, Arena *arena, Column *column)
+static bool read_columns(Table *table, Encoded list)
 {
-    json_t *labels = json_object_get(tree, "labels");
-    *column = (Column){
-        .name = copy_text(arena, tree, "name"),
-        .type = copy_text(arena, tree, "type"),
-        .extension_type = copy_text(arena, tree, "extension_type"),
-        .labels = json_is_array(labels) ? json_incref(labels) : NULL,
-        .type_oid = (uint32_t)tree_int(tree, "type_oid"),
-        .base_type_oid = (uint32_t)tree_int(tree, "base_type_oid"),
-        .element_type_oid = (uint32_t)tree_int(tree, "element_type_oid"),
-        .typmod = json_object_get(tree, "typmod") ? (int32_t)tree_int(tree, "typmod") : -1,
-        .number = (int16_t)tree_int(tree, "number"),
-        .generated = tree_text_or_empty(tree, "generated")[0],
-        .identity = tree_text_or_empty(tree, "identity")[0],
-        .primary_key = tree_bool(tree, "primary_key"),
-        .replica_key = tree_bool(tree, "replica_key"),
-        .toastable = tree_bool(tree, "toastable"),
-    };
-    return column->name && column->type;
-}
-
-static bool read_columns(Table *table, const json_t *list)
-{
-    if (!json_is_array(list) || json_array_size(list) > TABLE_MAX_COLUMNS)
+    EncodedMembers items = encoded_members(list);
+    if (!encoded_is_array(list) || items.left > TABLE_MAX_COLUMNS)
         return false;
-    table->column_count = json_array_size(list);
-    Column *columns = memory_zeroed(table->column_count, sizeof *columns);
-    table->columns = columns;
-    for (size_t at = 0; at < table->column_count; at++) {
-        if (!read_column(json_array_get(list, at), &table->arena, &columns[at]))
+    Column *column = arena_zeroed(&table->arena, items.left + 1, sizeof *column);
+    for (table->columns = column; encoded_next(&items); column++) {
+        table->column_count++;
+        column->typmod = -1;
+        for (EncodedMembers members = encoded_members(items.value); encoded_next(&members);)
+            read_column_member(members.key, members.value, &table->arena, column);
+        if (!column->name || !column->type)
             return false;
-        table->has_replica_key |= columns[at].replica_key;
-        table->has_primary_key |= columns[at].primary_key;
+        table->has_replica_key |= column->replica_key;
+        table->has_primary_key |= column->primary_key;
     }
     return true;
 }
 
-static bool read_parents(Table *table)
+static bool read_parents(Table *table, Encoded list)
 {
-    const json_t *list = json_object_get(table->tree, "parents");
-    table->parent_count = json_array_size(list);
-    TableName *parents = memory_zeroed(table->parent_count, sizeof *parents);
-    table->parents = parents;
-    for (size_t at = 0; at < table->parent_count; at++) {
-        const json_t *parent = json_array_get(list, at);
-        parents[at] = (TableName){tree_text(parent, "schema"), tree_text(parent, "name")};
-        if (!parents[at].schema || !parents[at].name)
+    EncodedMembers items = encoded_members(encoded_is_array(list) ? list : (Encoded){0});
+    TableName *parent = arena_zeroed(&table->arena, items.left + 1, sizeof *parent);
+    for (table->parents = parent; encoded_next(&items); parent++) {
+        table->parent_count++;
+        parent->schema = encoded_text(encoded_member(items.value, "schema"), &table->arena);
+        parent->name = encoded_text(encoded_member(items.value, "name"), &table->arena);
+        if (!parent->schema || !parent->name)
             return false;
     }
     return true;
 }
 
-static void keep_encoded(Table *table, const json_t *tree)
+static bool read_members(Table *table)
 {
-    Buffer encoded = {0};
-    tree_encode(&encoded, tree);
-    table->encoded = memory_copy(encoded.data, encoded.size);
-    table->encoded_size = encoded.size;
+    Encoded columns = {0};
+    Encoded parents = {0};
+    for (EncodedMembers members = encoded_members(table->encoded); encoded_next(&members);) {
+        if (strcmp(members.key, "oid") == 0)
+            table->oid = (uint32_t)encoded_int(members.value);
+        else if (strcmp(members.key, "schema") == 0)
+            table->schema = encoded_text(members.value, &table->arena);
+        else if (strcmp(members.key, "name") == 0)
+            table->name = encoded_text(members.value, &table->arena);
+        else if (strcmp(members.key, "kind") == 0)
+            table->kind = encoded_letter(members.value);
+        else if (strcmp(members.key, "identity") == 0)
+            table->identity = encoded_letter(members.value);
+        else if (strcmp(members.key, "columns") == 0)
+            columns = members.value;
+        else if (strcmp(members.key, "parents") == 0)
+            parents = members.value;
+        else if (strcmp(members.key, "source") == 0)
+            table->is_reshaped = true;
+    }
+    return table->schema && table->name && read_columns(table, columns) && read_parents(table, parents);
+}
+
+bool table_from_encoded(Encoded encoded, const Table **table, Error *error)
+{
+    static atomic_uint_fast64_t last_serial;
+    Table *made = memory_alloc(sizeof *made + encoded.size);
+    *made = (Table){.serial = ++last_serial, .encoded = {(uint8_t *)(made + 1), encoded.size}, .references = 1};
+    if (encoded.size > 0)
+        memcpy(made + 1, encoded.bytes, encoded.size);
     encoded_bytes += encoded.size;
-    buffer_free(&encoded);
+    *table = read_members(made) ? made : NULL;
+    if (*table)
+        return true;
+    table_release(made);
+    return error_set(error, ERROR_CORRUPT, NULL, "a table's definition is malformed");
 }
 
 bool table_from_tree(json_t *tree, const Table **table, Error *error)
 {
-    static atomic_uint_fast64_t last_serial;
-    Table *made = memory_alloc(sizeof *made);
-    *made = (Table){
-        .serial = ++last_serial,
-        .oid = (uint32_t)tree_int(tree, "oid"),
-        .schema = tree_text(tree, "schema"),
-        .name = tree_text(tree, "name"),
-        .kind = tree_text_or_empty(tree, "kind")[0],
-        .identity = tree_text_or_empty(tree, "identity")[0],
-        .tree = json_copy(tree),
-        .references = 1,
-    };
-    if (made->schema && made->name && read_columns(made, json_object_get(tree, "columns")) && read_parents(made)) {
-        json_object_del(made->tree, "columns");
-        keep_encoded(made, tree);
-        *table = made;
-        return true;
-    }
-    table_release(made);
-    *table = NULL;
-    return error_set(error, ERROR_CORRUPT, NULL, "a table's definition is malformed");
+    Buffer bytes = {0};
+    tree_encode(&bytes, tree);
+    Cursor cursor = cursor_over(bytes.data, bytes.size);
+    const bool made = table_from_encoded(encoded_take(&cursor), table, error);
+    buffer_free(&bytes);
+    return made;
 }
 
-json_t *table_whole_tree(const Table *table)
+json_t *table_tree(const Table *table)
 {
-    Cursor cursor = cursor_over(table->encoded, table->encoded_size);
-    return tree_decode(&cursor);
+    json_t *known = table->outline;
+    if (known)
+        return known;
+    json_t *outline = json_object();
+    for (EncodedMembers members = encoded_members(table->encoded); encoded_next(&members);) {
+        if (strcmp(members.key, "columns") != 0)
+            tree_set(outline, members.key, encoded_decode(members.value));
+    }
+    /* Threads may share a table. */
+    if (atomic_compare_exchange_strong(&((Table *)table)->outline, &known, outline))
+        return outline;
+    json_decref(outline);
+    return known;
 }
 
 const Table *table_retain(const Table *table)
@@ -127,12 +160,9 @@ void table_release(const Table *table)
         return;
     for (size_t at = 0; at < owned->column_count; at++)
         json_decref(owned->columns[at].labels);
-    json_decref(owned->tree);
+    json_decref(owned->outline);
     arena_free(&owned->arena);
-    encoded_bytes -= owned->encoded_size;
-    free((void *)owned->encoded);
-    free((void *)owned->columns);
-    free((void *)owned->parents);
+    encoded_bytes -= owned->encoded.size;
     free(owned);
 }
 

@@ -9,8 +9,7 @@
  *                 "primary_key": true, "replica_key": true, "toastable": false}]} */
 #pragma once
 
-#include "common/base/arena.h"
-#include "common/json/tree.h"
+#include "common/json/encoded.h"
 
 enum {
     TABLE_MAX_COLUMNS = 1664
@@ -47,22 +46,24 @@ typedef struct Table {
     char identity; /* relreplident: 'd' default, 'i' index, 'f' full, 'n' nothing */
     bool has_replica_key;
     bool has_primary_key;
+    bool is_reshaped;      /* by a transformation, so its tree has the "source" that it was made from */
     const Column *columns; /* in the source's order, without dropped ones */
     size_t column_count;
     const TableName *parents;
     size_t parent_count;
-    /* A column's members take kilobytes as a tree, and a process may hold every table. So they stay encoded. */
-    json_t *tree;           /* all but "columns"; do not change it */
-    const uint8_t *encoded; /* the whole tree, by tree_encode() */
-    size_t encoded_size;
+    /* A tree takes kilobytes, and a process may hold every table. So it stays encoded. */
+    Encoded encoded;
+    json_t *_Atomic outline; /* see table_tree() */
     Arena arena;
     int references;
 } Table;
 
 /* The caller keeps tree, and releases the result. */
 MUST_CHECK bool table_from_tree(json_t *tree, const Table **table, Error *error);
-/* With its columns. The caller owns it. */
-json_t *table_whole_tree(const Table *table);
+/* The same, from a copy of the bytes. */
+MUST_CHECK bool table_from_encoded(Encoded encoded, const Table **table, Error *error);
+/* All but "columns", decoded at the first call and borrowed from the table. Do not change it. */
+json_t *table_tree(const Table *table);
 /* A holder that outlives the entry in which a table came retains it. Counts are not atomic. */
 const Table *table_retain(const Table *table);
 void table_release(const Table *table); /* accepts NULL */

@@ -8,6 +8,10 @@
 
 enum {
     FILE_TARGET_SIZE = 16 * 1024 * 1024,
+    /* Each file repeats its tables' definitions, so with thousands of tables it grows to keep their share small. */
+    FILE_SIZE_PER_DEFINITION_BYTE = 16,
+    FILE_LARGEST_TARGET_SIZE = 128 * 1024 * 1024,
+    WRITE_BACK_SIZE = FILE_TARGET_SIZE,
     /* A quiet queue closes its file now and then too, or `keep` could never drop old changes. */
     FILE_TARGET_AGE_MS = 60 * 60 * 1000,
 };
@@ -40,8 +44,6 @@ static bool open_file(QueueWriter *writer, Error *error)
 
 static bool start_next_file(QueueWriter *writer, Error *error)
 {
-    /* Writing back begins now and is waited for at the next sync, so mining does not stall here. */
-    sync_file_range(writer->file.descriptor, 0, 0, SYNC_FILE_RANGE_WRITE);
     writer->unsynced =
         memory_grow(writer->unsynced, &writer->unsynced_capacity, writer->unsynced_count + 1, sizeof(Scn));
     writer->unsynced[writer->unsynced_count++] = writer->whole.file;
@@ -59,6 +61,13 @@ static bool show_readers(QueueWriter *writer, Error *error)
     return queue_head_write(&writer->head_file, &writer->head, error);
 }
 
+static bool file_is_full(const QueueWriter *writer)
+{
+    const uint64_t repaying_size = encoder_definition_bytes(writer->encoder) * FILE_SIZE_PER_DEFINITION_BYTE;
+    return (writer->written >= FILE_TARGET_SIZE && writer->written >= repaying_size) ||
+           writer->written >= FILE_LARGEST_TARGET_SIZE || clock_ms() - writer->file_opened_ms >= FILE_TARGET_AGE_MS;
+}
+
 static bool append_block(void *context, const uint8_t *block, size_t size, bool ends_at_commit, Error *error)
 {
     QueueWriter *writer = context;
@@ -68,6 +77,9 @@ static bool append_block(void *context, const uint8_t *block, size_t size, bool 
                          scn_text(last->commit_scn).text, scn_text(writer->whole.last_commit).text);
     if (!file_write_at(&writer->file, block, size, writer->written, error))
         return false;
+    /* Writing back begins now and is waited for at the next sync, so mining does not stall there. */
+    if (writer->written / WRITE_BACK_SIZE != (writer->written + size) / WRITE_BACK_SIZE)
+        file_start_writing(&writer->file);
     writer->written += size;
     writer->file_is_dirty = true;
     if (!ends_at_commit)
@@ -79,8 +91,7 @@ static bool append_block(void *context, const uint8_t *block, size_t size, bool 
         writer->whole.last_time = last->commit_time;
     if (writer->whole.through <= last->commit_scn)
         writer->whole.through = last->commit_scn + 1;
-    const bool full = writer->written >= FILE_TARGET_SIZE || clock_ms() - writer->file_opened_ms >= FILE_TARGET_AGE_MS;
-    return (!full || start_next_file(writer, error)) && show_readers(writer, error);
+    return (!file_is_full(writer) || start_next_file(writer, error)) && show_readers(writer, error);
 }
 
 static bool remove_later_files(const QueueWriter *writer, Error *error)

@@ -168,10 +168,10 @@ static bool matches_named_tree(const Pattern *pattern, const char *database, con
 
 bool pattern_matches_source(const Pattern *pattern, const char *database, const Table *table)
 {
-    const json_t *source = json_object_get(table->tree, "source");
-    if (!source)
+    if (!table->is_reshaped)
         return pattern_matches(pattern, database, table);
 
+    const json_t *source = json_object_get(table_tree(table), "source");
     size_t index;
     const json_t *parent;
     json_array_foreach(json_object_get(source, "parents"), index, parent)

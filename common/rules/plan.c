@@ -11,8 +11,13 @@
 
 static bool plan_target(const RuleSet *rules, const char *database, TablePlan *plan, Error *error)
 {
+    if (rules->transform_count == 0 && !plan->source->is_reshaped) {
+        plan->columns = reshape_plain_columns(plan->source->column_count, 0, &plan->arena);
+        plan->target = table_retain(plan->source);
+        return true;
+    }
     Reshaped reshaped = {0};
-    json_t *source = table_whole_tree(plan->source);
+    json_t *source = encoded_decode(plan->source->encoded);
     bool valid = reshape_table(rules, database, source, &plan->arena, &reshaped, error);
     plan->columns = reshaped.columns;
     plan->lost_key = reshaped.lost_key ? arena_string(&plan->arena, reshaped.lost_key) : NULL;

@@ -181,13 +181,19 @@ static json_t *transformed_table(const Renamer *renamer, json_t *source, Planned
     return tree;
 }
 
+PlannedColumn *reshape_plain_columns(size_t count, size_t spare, Arena *arena)
+{
+    PlannedColumn *planned = arena_zeroed(arena, count + spare + 1, sizeof *planned);
+    for (size_t i = 0; i < count; i++)
+        planned[i].source_index = i;
+    return planned;
+}
+
 bool reshape_table(const RuleSet *rules, const char *database, json_t *source, Arena *arena, Reshaped *reshaped,
                    Error *error)
 {
     const size_t count = json_array_size(json_object_get(source, "columns"));
-    PlannedColumn *planned = arena_zeroed(arena, count + rules->transform_count + 1, sizeof *planned);
-    for (size_t i = 0; i < count; i++)
-        planned[i].source_index = i;
+    PlannedColumn *planned = reshape_plain_columns(count, rules->transform_count, arena);
     *reshaped = (Reshaped){.columns = planned};
 
     const Table table = table_outline(source, arena);

@@ -9,6 +9,8 @@ typedef struct {
     const char *lost_key;         /* a dropped column of the replica key */
 } Reshaped;
 
+/* Each the source's own, with room for `spare` more. */
+NEVER_NULL PlannedColumn *reshape_plain_columns(size_t count, size_t spare, Arena *arena);
 MUST_CHECK bool reshape_table(const RuleSet *rules, const char *database, json_t *source, Arena *arena,
                               Reshaped *reshaped, Error *error);
 

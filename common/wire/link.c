@@ -2,6 +2,7 @@
 
 #include "common/base/signals.h"
 #include "common/base/text.h"
+#include "common/json/encoded.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -16,15 +16,18 @@ typedef struct {
 struct RelationCache {
     Map by_oid; /* the owner */
     Map by_file;
+    uint64_t *version;
     Buffer passing;    /* OIDs */
     uint32_t reloaded; /* the last transient heap that got a row: a rewrite ends before the next begins */
 };
 
 static const Relation UNKNOWN_RELATION = {.kind = RELATION_UNKNOWN};
 
-RelationCache *relations_new(void)
+RelationCache *relations_new(uint64_t *version)
 {
-    return memory_zeroed(1, sizeof(RelationCache));
+    RelationCache *cache = memory_zeroed(1, sizeof *cache);
+    cache->version = version;
+    return cache;
 }
 
 static void free_cached(void *memory)
@@ -38,6 +41,7 @@ static void free_cached(void *memory)
 
 void relations_forget_all(RelationCache *cache)
 {
+    ++*cache->version;
     map_free(&cache->by_oid, free_cached);
     map_free(&cache->by_file, NULL);
     buffer_free(&cache->passing);
@@ -57,6 +61,7 @@ void relations_forget(RelationCache *cache, uint32_t oid)
         return;
     if (map_get(&cache->by_file, cached->file_key) == cached)
         map_remove(&cache->by_file, cached->file_key);
+    ++*cache->version;
     free_cached(cached);
 }
 
@@ -72,16 +77,50 @@ static uint64_t file_key_of(const Row *row)
     return map_key_of_pair(row_oid(row, "reltablespace"), row_oid(row, "relfilenode"));
 }
 
-/* Rows are laid out as the heap's own columns are, even where they belong to another table. */
-static void describe_rows(Database *database, CachedRelation *cached, RelationKind kind, uint32_t table)
+static bool may_lack_labels(const Table *table)
 {
-    Relation *relation = &cached->relation;
-    const Definition definition = define_object(database, (ObjectId){PG_CLASS, table});
-    versions_add_enum_labels(database, definition.tree);
+    for (size_t at = 0; at < table->column_count; at++) {
+        if (table->columns[at].base_type_oid >= FIRST_USER_OID)
+            return true;
+    }
+    return false;
+}
+
+/* With no DDL pending the stored definition is current, and taking it is several times quicker than making it. */
+static const Table *stored_table(Database *database, uint32_t oid)
+{
+    const Encoded encoded = versions_present_table(database, oid);
+    const Table *table = NULL;
     Error error;
-    if (definition.kind == DEFINITION_TABLE && !table_from_tree(definition.tree, &relation->table, &error))
+    if (encoded.size > 0 && !table_from_encoded(encoded, &table, &error))
+        store_fail(database->store, &error);
+    if (!table || !may_lack_labels(table))
+        return table;
+    table_release(table);
+    return NULL;
+}
+
+/* NULL if it is no table of a user's. */
+static const Table *fresh_table(Database *database, uint32_t oid)
+{
+    const Definition definition = define_object(database, (ObjectId){PG_CLASS, oid});
+    versions_add_enum_labels(database, definition.tree);
+    const Table *table = NULL;
+    Error error;
+    if (definition.kind == DEFINITION_TABLE && !table_from_tree(definition.tree, &table, &error))
         store_fail(database->store, &error);
     json_decref(definition.tree);
+    return table;
+}
+
+/* Rows are laid out as the heap's own columns are, even where they belong to another table. */
+static void describe_rows(Database *database, CachedRelation *cached, RelationKind kind, uint32_t table,
+                          bool ddl_pending)
+{
+    Relation *relation = &cached->relation;
+    relation->table = ddl_pending ? NULL : stored_table(database, table);
+    if (!relation->table)
+        relation->table = fresh_table(database, table);
     if (!relation->table)
         return;
     size_t count;
@@ -98,7 +137,7 @@ static void describe_rows(Database *database, CachedRelation *cached, RelationKi
     relation->name = relation->table->name;
 }
 
-static void describe(const Row *row, CachedRelation *cached)
+static void describe(const Row *row, CachedRelation *cached, bool ddl_pending)
 {
     Database *database = row->database;
     Relation *relation = &cached->relation;
@@ -112,10 +151,10 @@ static void describe(const Row *row, CachedRelation *cached)
         relation->schema = arena_string(&cached->arena, name_of_schema(row));
         relation->name = arena_string(&cached->arena, name_of(row));
     } else if (rewrites != 0) {
-        describe_rows(database, cached, RELATION_RELOAD, rewrites);
+        describe_rows(database, cached, RELATION_RELOAD, rewrites, ddl_pending);
         database->relations->reloaded = cached->oid;
     } else {
-        describe_rows(database, cached, RELATION_TABLE, cached->oid);
+        describe_rows(database, cached, RELATION_TABLE, cached->oid, ddl_pending);
     }
 }
 
@@ -125,7 +164,7 @@ static const Relation *remember(const Row *row, bool ddl_pending)
     CachedRelation *cached = memory_zeroed(1, sizeof *cached);
     cached->oid = row_id(row);
     cached->file_key = file_key_of(row);
-    describe(row, cached);
+    describe(row, cached, ddl_pending);
     relations_forget(cache, cached->oid);
     map_put(&cache->by_oid, cached->oid, cached);
     map_put(&cache->by_file, cached->file_key, cached);

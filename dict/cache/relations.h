@@ -3,7 +3,8 @@
 
 #include "dict/catalog/logical.h"
 
-NEVER_NULL RelationCache *relations_new(void);
+/* *version rises whenever it forgets a relation. */
+NEVER_NULL RelationCache *relations_new(uint64_t *version);
 void relations_free(RelationCache *cache); /* accepts NULL */
 
 /* With DDL pending, what a relation depends on is not recorded yet. It then lasts until relations_forget_passing(). */

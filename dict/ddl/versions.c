@@ -79,6 +79,14 @@ Version versions_present(Database *database, ObjectId object)
     return decode(database, store_get(database->store, &key));
 }
 
+Encoded versions_present_table(Database *database, uint32_t oid)
+{
+    const Key key = present_key(database, (ObjectId){PG_CLASS, oid});
+    const StoredVersion stored = split(database, store_get(database->store, &key));
+    Cursor cursor = cursor_over(stored.tree.bytes, stored.tree.size);
+    return stored.kind == DEFINITION_TABLE ? encoded_take(&cursor) : (Encoded){0};
+}
+
 static void encode(Buffer *out, Scn since, Definition definition, const Map *mentions)
 {
     buffer_add_u64(out, since);

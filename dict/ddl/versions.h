@@ -1,6 +1,7 @@
 /* The stored definitions: each object's present one, which DDL is measured against, and those that it replaced. */
 #pragma once
 
+#include "common/json/encoded.h"
 #include "dict/define/define.h"
 
 typedef struct {
@@ -11,6 +12,8 @@ typedef struct {
 
 /* Its kind is DEFINITION_NONE if there is none. The caller owns the tree. */
 Version versions_present(Database *database, ObjectId object);
+/* The same for a table, undecoded and borrowed from the store. It is missing if the object is no table. */
+Encoded versions_present_table(Database *database, uint32_t oid);
 /* Defines the object anew and stores that. If it differs, the result is true and the caller owns both trees. */
 bool versions_refresh(Database *database, ObjectId object, Scn scn, Definition *before, Definition *after);
 /* Defines every object of a database that has just been loaded. */

@@ -11,7 +11,10 @@ struct Store {
     bool read_only;
     MDB_env *environment;
     MDB_txn *transaction; /* begun on first use */
+    /* Through a cursor, a key near its last is found without a search from the root. A scan has its own, since what
+     * is looked up or written for each of its keys lies elsewhere. */
     MDB_cursor *cursor;
+    MDB_cursor *scan_cursor;
     MDB_dbi map;
     Journal journal;
     int replay_code;

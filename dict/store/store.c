@@ -58,13 +58,20 @@ bool store_succeeded(Store *store, int code, const char *action)
     return store_fail(store, &error);
 }
 
-void store_abandon(Store *store)
+static void close_cursors(Store *store)
 {
     if (store->cursor)
         mdb_cursor_close(store->cursor);
+    if (store->scan_cursor)
+        mdb_cursor_close(store->scan_cursor);
+    store->cursor = store->scan_cursor = NULL;
+}
+
+void store_abandon(Store *store)
+{
+    close_cursors(store);
     if (store->transaction)
         mdb_txn_abort(store->transaction);
-    store->cursor = NULL;
     store->transaction = NULL;
 }
 
@@ -79,7 +86,8 @@ static bool begin(Store *store)
     while (code == MDB_MAP_RESIZED && (code = mdb_env_set_mapsize(store->environment, 0)) == MDB_SUCCESS);
     return store_succeeded(store, code, "read") &&
            store_succeeded(store, mdb_dbi_open(store->transaction, NULL, 0, &store->map), "read") &&
-           store_succeeded(store, mdb_cursor_open(store->transaction, store->map, &store->cursor), "read");
+           store_succeeded(store, mdb_cursor_open(store->transaction, store->map, &store->cursor), "read") &&
+           store_succeeded(store, mdb_cursor_open(store->transaction, store->map, &store->scan_cursor), "read");
 }
 
 static MDB_val key_value(const Key *key)
@@ -93,7 +101,6 @@ static uint32_t checksum_of(const MDB_val *key, Datum value)
     return crc32c(crc32c(0, key->mv_data, key->mv_size), value.bytes, value.size);
 }
 
-/* Through the cursor, a key near the last one is found without a search from the root. */
 static int put_once(Store *store, MDB_val *key, Datum value)
 {
     const uint32_t checksum = checksum_of(key, value);
@@ -139,9 +146,8 @@ static int grow(Store *store)
 
 static int commit_once(Store *store)
 {
-    mdb_cursor_close(store->cursor);
+    close_cursors(store);
     const int code = mdb_txn_commit(store->transaction);
-    store->cursor = NULL;
     store->transaction = NULL;
     return code;
 }
@@ -208,7 +214,7 @@ static bool seek(Store *store, MDB_val *key, Datum *value, MDB_cursor_op operati
     if (!begin(store))
         return false;
     MDB_val data;
-    const int code = mdb_cursor_get(store->cursor, key, &data, operation);
+    const int code = mdb_cursor_get(operation == MDB_SET ? store->cursor : store->scan_cursor, key, &data, operation);
     if (code == MDB_NOTFOUND || !store_succeeded(store, code, "read"))
         return false;
     const Datum found = {data.mv_data, data.mv_size - sizeof(uint32_t)};

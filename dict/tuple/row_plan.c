@@ -1,15 +1,23 @@
 #include "dict/tuple/row_plan.h"
 
 #include "common/queue/encoder.h"
-#include "dict/types/codec.h"
+#include "dict/types/outputs.h"
 
 #include <stdlib.h>
+
+/* The commonest values are written here, with no call and no second look at the text. */
+typedef enum {
+    SHORTCUT_NONE,
+    SHORTCUT_INTEGER,
+    SHORTCUT_TEXT,
+} Shortcut;
 
 typedef struct {
     const Type *type; /* beneath any domains; NULL if the column is dropped */
     Codec codec;
     int16_t length;
     uint8_t alignment;
+    uint8_t shortcut;
 } Step;
 
 struct RowPlan {
@@ -28,6 +36,16 @@ typedef struct {
     Error *error;
 } Row;
 
+static Shortcut shortcut_of(const Step *step)
+{
+    TypeOutput *output = step->codec.output;
+    if (step->length != step->type->length)
+        return SHORTCUT_NONE;
+    if (output == output_int4 || output == output_int8 || output == output_int2)
+        return SHORTCUT_INTEGER;
+    return output == output_text && step->length == LENGTH_VARLENA ? SHORTCUT_TEXT : SHORTCUT_NONE;
+}
+
 RowPlan *row_plan_new(Renderer *renderer, const Attribute *attributes, size_t count)
 {
     RowPlan *plan = memory_zeroed(1, sizeof *plan + count * sizeof(Step));
@@ -42,6 +60,7 @@ RowPlan *row_plan_new(Renderer *renderer, const Attribute *attributes, size_t co
             continue;
         step->type = type_base(attributes[i].type);
         step->codec = codec_of(step->type);
+        step->shortcut = (uint8_t)shortcut_of(step);
     }
     return plan;
 }
@@ -81,8 +100,32 @@ static bool add_toasted(const Row *row, const Step *step, Datum datum)
     return true;
 }
 
+static inline void add_integer(Buffer *out, Datum datum)
+{
+    const int64_t value = datum.size == sizeof(int32_t)   ? (int32_t)load_u32(datum.bytes)
+                          : datum.size == sizeof(int64_t) ? (int64_t)load_u64(datum.bytes)
+                                                          : (int16_t)load_u16(datum.bytes);
+    uint8_t *text = value_reserve(out, DIGITS_MAX);
+    value_end_text(out, text, digits_put_signed(text, value));
+}
+
+static inline bool add_plain_text(Buffer *out, Datum datum)
+{
+    if (!varlena_plain_payload(datum, &datum) || !is_plain_ascii(datum.bytes, datum.size))
+        return false;
+    uint8_t *text = value_reserve(out, datum.size);
+    value_end_text(out, text, mempcpy(text, datum.bytes, datum.size));
+    return true;
+}
+
 static inline bool add_datum(const Row *row, const Step *step, Datum datum)
 {
+    if (step->shortcut == SHORTCUT_INTEGER) {
+        add_integer(row->out, datum);
+        return true;
+    }
+    if (step->shortcut == SHORTCUT_TEXT && add_plain_text(row->out, datum))
+        return true;
     if (step->length != step->type->length)
         return error_set(row->error, ERROR_CORRUPT, NULL, "the dictionary gives it another length than its type");
     if (step->length == LENGTH_VARLENA && !varlena_plain_payload(datum, &datum))

@@ -72,6 +72,22 @@ static inline bool render_has_room(Renderer *renderer, const Buffer *out, size_t
     return out->size - renderer->value_start + extra <= RENDER_MAX_SIZE || render_fail(renderer, FAULT_TOO_LARGE);
 }
 
+/* Whether every byte is from 1 to 127, which nearly all text is. */
+static inline bool is_plain_ascii(const uint8_t *bytes, size_t size)
+{
+    const uint64_t ones = UINT64_C(0x0101010101010101);
+    uint64_t seen = 0;
+    if (size < sizeof seen) {
+        for (size_t i = 0; i < size; i++)
+            seen |= bytes[i] | (bytes[i] - 1U);
+        return !(seen & 0x80);
+    }
+    for (size_t i = 0; i < size - sizeof seen; i += sizeof seen)
+        seen |= load_u64(bytes + i) | (load_u64(bytes + i) - ones);
+    const uint64_t last = load_u64(bytes + size - sizeof seen);
+    return !((seen | last | (last - ones)) & ones << 7);
+}
+
 /* Renders a whole datum inside a container. */
 bool render_nested(Renderer *renderer, const Type *type, const Codec *codec, Datum datum, Buffer *out);
 /* After an outermost value's output has returned: converts its text to UTF-8, or deals with its fault. */

@@ -64,22 +64,6 @@ bool render_nested(Renderer *renderer, const Type *type, const Codec *codec, Dat
     return rendered && render_has_room(renderer, out, 0);
 }
 
-/* Whether every byte is from 1 to 127, which nearly all text is. */
-static bool is_plain_ascii(const uint8_t *bytes, size_t size)
-{
-    const uint64_t ones = UINT64_C(0x0101010101010101);
-    uint64_t seen = 0;
-    if (size < sizeof seen) {
-        for (size_t i = 0; i < size; i++)
-            seen |= bytes[i] | (bytes[i] - 1U);
-        return !(seen & 0x80);
-    }
-    for (size_t i = 0; i < size - sizeof seen; i += sizeof seen)
-        seen |= load_u64(bytes + i) | (load_u64(bytes + i) - ones);
-    const uint64_t last = load_u64(bytes + size - sizeof seen);
-    return !((seen | last | (last - ones)) & ones << 7);
-}
-
 static bool report_fault(RenderFault fault, const Type *type, Error *error)
 {
     if (fault == FAULT_TOO_DEEP)

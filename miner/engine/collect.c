@@ -4,15 +4,10 @@
 #include "miner/wal/heap.h"
 #include "miner/wal/image.h"
 
-static bool is_known(const Miner *miner, FileId file)
-{
-    const FileId *known = &miner->known_files[file.number % KNOWN_FILE_COUNT];
-    return known->number == file.number && known->database == file.database && known->tablespace == file.tablespace;
-}
-
 static bool is_tracked(const Miner *miner, WalLocator locator)
 {
-    return !is_known(miner, file_of(locator)) && dictionary_tracks(miner->options.dictionary, file_of(locator));
+    return !output_known_file(&miner->output, file_of(locator)) &&
+           dictionary_tracks(miner->options.dictionary, file_of(locator));
 }
 
 static bool set_page(Miner *miner, const WalRecord *record, const WalBlock *block, Error *error)
@@ -106,15 +101,14 @@ static bool collect_catalog_change(Miner *miner, const WalRecord *record, const 
 static bool note_tag(Miner *miner, OpenTransaction *transaction, const Change *change, Error *error)
 {
     const FileId file = {change->header.tablespace, transaction->database, change->header.file};
-    if (is_known(miner, file))
-        return true;
     const Relation *relation;
     if (!dictionary_relation(miner->options.dictionary, file, &relation, error))
         return false;
-    if (relation->kind == RELATION_TABLE && book_of(relation) == BOOK_PROGRESS)
+    const Book book = relation->kind == RELATION_TABLE ? book_of(relation) : BOOK_OTHER;
+    if (book == BOOK_PROGRESS)
         books_note_tag(relation, change->header.xid, change->first, &transaction->tags);
-    else if (relation->kind == RELATION_TABLE)
-        miner->known_files[file.number % KNOWN_FILE_COUNT] = file;
+    else if (book == BOOK_NONE)
+        output_know_file(&miner->output, file, relation);
     return true;
 }
 
@@ -132,7 +126,8 @@ static uint64_t count_of(const Change *change)
     }
 }
 
-bool miner_hold(Miner *miner, const WalRecord *record, uint32_t database, Change *change, Error *error)
+static inline bool hold(Miner *miner, const WalRecord *record, uint32_t database, Change *change, bool may_tag,
+                        Error *error)
 {
     const MinedDatabase *mined = miner_ready_database(miner, database);
     if (!mined)
@@ -145,9 +140,13 @@ bool miner_hold(Miner *miner, const WalRecord *record, uint32_t database, Change
         return true;
     change->header.scn = record->scn;
     change->header.xid = record->xid;
-    const bool may_tag = change->header.kind == CHANGE_INSERT || change->header.kind == CHANGE_UPDATE;
     return (!may_tag || note_tag(miner, transaction, change, error)) &&
            open_set_add(&miner->open, transaction, change, error);
+}
+
+bool miner_hold(Miner *miner, const WalRecord *record, uint32_t database, Change *change, Error *error)
+{
+    return hold(miner, record, database, change, false, error);
 }
 
 /* 0 for what the server did not log for decoding: a system catalog's rows, and those that VACUUM FULL moves. */
@@ -173,7 +172,8 @@ static ChangeKind kind_of(const WalHeap *heap)
     }
 }
 
-static bool collect_row(Miner *miner, const WalRecord *record, const WalHeap *heap, ChangeKind kind, Error *error)
+static bool collect_row(Miner *miner, const WalRecord *record, const WalHeap *heap, ChangeKind kind, bool is_known,
+                        Error *error)
 {
     const WalLocator locator = heap->block->locator;
     const bool has_tuple = kind != CHANGE_DELETE && kind != CHANGE_CANCEL && kind != CHANGE_CONFIRM;
@@ -188,7 +188,8 @@ static bool collect_row(Miner *miner, const WalRecord *record, const WalHeap *he
         .first = has_tuple ? heap->block->data : (WalBytes){0},
         .second = heap->old_tuple,
     };
-    return miner_hold(miner, record, locator.database, &change, error);
+    const bool may_tag = !is_known && (kind == CHANGE_INSERT || kind == CHANGE_UPDATE);
+    return hold(miner, record, locator.database, &change, may_tag, error);
 }
 
 static bool collect_truncate(Miner *miner, const WalRecord *record, Error *error)
@@ -211,8 +212,12 @@ bool miner_collect_heap(Miner *miner, const WalRecord *record, Error *error)
         return true;
     if (heap.kind == WAL_HEAP_TRUNCATE)
         return collect_truncate(miner, record, error);
-    if (is_tracked(miner, heap.block->locator))
+    const FileId file = file_of(heap.block->locator);
+    const TableUse *known = output_known_file(&miner->output, file);
+    if (known)
+        output_prefetch(&miner->output, known);
+    else if (dictionary_tracks(miner->options.dictionary, file))
         return collect_catalog_change(miner, record, &heap, error);
     const ChangeKind kind = kind_of(&heap);
-    return kind == 0 || collect_row(miner, record, &heap, kind, error);
+    return kind == 0 || collect_row(miner, record, &heap, kind, known != NULL, error);
 }

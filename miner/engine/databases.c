@@ -33,7 +33,6 @@ bool miner_add_database(Miner *miner, const MinerBuild *build, Error *error)
         miner->next_xid = build->fence_xid;
     }
     miner_drop_database(miner, build->database_oid);
-    memset(miner->known_files, 0, sizeof miner->known_files);
     MinedDatabase *database = miner_new_database(miner, build->database_oid, build->database, build->folder);
     database->build_start = build->start;
     database->build_end = build->end;

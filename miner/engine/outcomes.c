@@ -68,7 +68,6 @@ static bool commit_uncaptured(Miner *miner, const WalRecord *record, const WalOu
 
 static void notice_catalog_changes(Miner *miner)
 {
-    memset(miner->known_files, 0, sizeof miner->known_files);
     for (size_t at = 0; at < miner->database_count; at++) {
         const DatabaseInfo *info = dictionary_database(miner->options.dictionary, miner->databases[at].oid);
         miner->databases[at].is_gone = !info || info->state == DATABASE_DROPPED;

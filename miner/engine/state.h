@@ -5,10 +5,6 @@
 #include "miner/engine/xid.h"
 #include "miner/wal/reader.h"
 
-enum {
-    KNOWN_FILE_COUNT = 256
-};
-
 typedef struct {
     uint32_t oid;
     char *name;
@@ -44,8 +40,6 @@ struct Miner {
     MinerOutput output;
     Replay replay;
     Buffer scratch;
-    /* Files of ordinary tables, by their number's low bits, until a catalog changes. Their rows need no look-up. */
-    FileId known_files[KNOWN_FILE_COUNT];
 };
 
 /* NULL unless the database is captured and its dictionary is ready. */

@@ -24,9 +24,8 @@ static bool append(LogUpload *upload, const uint8_t *bytes, size_t size, Error *
     if (!segment_check_feed(&upload->check, bytes, size, error) ||
         !file_write_at(&upload->draft, bytes, upload->check.offset - before, before, error))
         return false;
-    /* Only a head start for the sync at the end, which reports any failure. */
     if (before / WRITE_BACK_SIZE != upload->check.offset / WRITE_BACK_SIZE)
-        sync_file_range(upload->draft.descriptor, 0, upload->check.offset, SYNC_FILE_RANGE_WRITE);
+        file_start_writing(&upload->draft);
     return true;
 }
 

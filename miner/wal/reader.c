@@ -153,11 +153,10 @@ static Step reach(WalReader *reader, Scn scn, Scn end, Error *error)
     return step == STEP_DONE ? open_page(reader, page_of(scn), &page, error) : step;
 }
 
-static Step accept_record(WalReader *reader, const uint8_t *bytes, uint32_t size, Scn end, Error *error)
+static inline Step accept_record(WalReader *reader, const uint8_t *bytes, uint32_t size, Scn end, Error *error)
 {
     WalRecord *record = &reader->record;
-    const uint32_t body_crc = crc32c(0, bytes + WAL_RECORD_HEADER_SIZE, size - WAL_RECORD_HEADER_SIZE);
-    if (crc32c(body_crc, bytes, RECORD_CRC_AT) != load_u32(bytes + RECORD_CRC_AT)) {
+    if (crc32c_of_record(bytes, size) != load_u32(bytes + RECORD_CRC_AT)) {
         error_set(error, ERROR_CORRUPT, NULL, "the record's checksum is wrong");
         return invalid(reader, record->scn, end - 1);
     }
@@ -277,8 +276,27 @@ static bool report_damage(const WalReader *reader, Error *error)
     return error_hint(error, "Replace the file with a good copy from the archive, a backup or a standby.");
 }
 
+/* Nearly every record lies wholly in the page of the one before. False leaves it, and any fault, to read_record(). */
+static inline bool read_in_checked_page(WalReader *reader, Error *error)
+{
+    const Scn start = reader->position.next;
+    if (start + WAL_RECORD_HEADER_SIZE > reader->checked_end || start < reader->window_start ||
+        start % WAL_PAGE_SIZE == 0 || reader->joined_total > 0)
+        return false;
+    const uint8_t *bytes = window_at(reader, start);
+    const uint32_t size = load_u32(bytes);
+    if (size < WAL_RECORD_HEADER_SIZE || start + size > reader->checked_end)
+        return false;
+    reader->record.scn = start;
+    return accept_record(reader, bytes, size, start + size, error) == STEP_DONE;
+}
+
 bool wal_reader_next(WalReader *reader, const WalRecord **record, Error *error)
 {
+    if (read_in_checked_page(reader, error)) {
+        *record = &reader->record;
+        return true;
+    }
     if (reader->joined.capacity > KEPT_BUFFER_SIZE && reader->joined_total == 0)
         buffer_free(&reader->joined);
     Step step = read_record(reader, error);

@@ -10,6 +10,7 @@ enum {
     ID_LONG_MAIN_DATA = 254,
     ID_SHORT_MAIN_DATA = 255,
 
+    BLOCK_HEAD_SIZE = 3, /* after its id: flags, and the size of its data */
     BLOCK_FORK_MASK = 0x0F,
     BLOCK_HAS_IMAGE = 0x10,
     BLOCK_HAS_DATA = 0x20,
@@ -26,7 +27,7 @@ bool wal_record_malformed(const WalRecord *record, const char *what, Error *erro
                      "the record at %s has malformed %s", scn_text(record->scn).text, what);
 }
 
-static bool parse_image_header(const WalVersion *version, Cursor *cursor, WalBlock *block)
+static inline bool parse_image_header(const WalVersion *version, Cursor *cursor, WalBlock *block)
 {
     block->image.size = cursor_u16(cursor);
     block->hole_offset = cursor_u16(cursor);
@@ -40,59 +41,66 @@ static bool parse_image_header(const WalVersion *version, Cursor *cursor, WalBlo
     return block->hole_offset + block->hole_size <= WAL_PAGE_SIZE;
 }
 
-static bool parse_block_header(WalRecord *record, uint8_t id, Cursor *cursor)
+static inline bool parse_block_header(const WalVersion *version, Cursor *cursor, const WalBlock *previous,
+                                      WalBlock *block)
 {
-    const WalBlock *previous = record->block_count > 0 ? &record->blocks[record->block_count - 1] : NULL;
-    if (id >= WAL_MAX_BLOCKS || (previous && id <= previous->id))
+    const uint8_t *head = cursor_take(cursor, BLOCK_HEAD_SIZE);
+    if (!head)
         return false;
-    WalBlock *block = &record->blocks[record->block_count++];
-    const uint8_t flags = cursor_u8(cursor);
-    block->id = id;
+    const uint8_t flags = head[0];
+    const uint16_t data_size = load_u16(head + 1);
     block->fork = flags & BLOCK_FORK_MASK;
     block->will_init = flags & BLOCK_WILL_INIT;
-    block->data.size = cursor_u16(cursor);
+    block->data.size = data_size;
     block->image.size = 0;
-    if ((block->data.size > 0) != ((flags & BLOCK_HAS_DATA) != 0))
+    if ((data_size > 0) != ((flags & BLOCK_HAS_DATA) != 0) ||
+        ((flags & BLOCK_HAS_IMAGE) && !parse_image_header(version, cursor, block)))
         return false;
-    if ((flags & BLOCK_HAS_IMAGE) && !parse_image_header(record->version, cursor, block))
+    const void *locator = !(flags & BLOCK_SAME_FILE) ? cursor_take(cursor, sizeof block->locator)
+                          : previous                 ? (const void *)&previous->locator
+                                                     : NULL;
+    if (!locator)
         return false;
-    if (!(flags & BLOCK_SAME_FILE))
-        block->locator = wal_take_locator(cursor);
-    else if (previous)
-        block->locator = previous->locator;
-    else
-        return false;
+    memcpy(&block->locator, locator, sizeof block->locator);
     block->number = cursor_u32(cursor);
     return true;
 }
 
-static bool parse_headers(WalRecord *record, Cursor *cursor)
+static inline bool parse_headers(WalRecord *record, Cursor *cursor)
 {
+    const WalBlock *previous = NULL;
+    WalBlock *block = record->blocks;
     size_t described = 0;
-    while (cursor->left > described && !cursor->overrun) {
+    for (unsigned lowest_id = 0; cursor->left > described && !cursor->overrun;) {
         const uint8_t id = cursor_u8(cursor);
-        if (id >= ID_LONG_MAIN_DATA) {
-            record->main.size = id == ID_SHORT_MAIN_DATA ? cursor_u8(cursor) : cursor_u32(cursor);
-            described += record->main.size;
+        if (id < WAL_MAX_BLOCKS) {
+            block->id = id;
+            if (id < lowest_id || !parse_block_header(record->version, cursor, previous, block))
+                return false;
+            described += block->image.size + block->data.size;
+            lowest_id = id + 1U;
+            previous = block++;
+        } else if (id >= ID_LONG_MAIN_DATA) {
+            const uint32_t size = id == ID_SHORT_MAIN_DATA ? cursor_u8(cursor) : cursor_u32(cursor);
+            record->main.size = size;
+            described += size;
             break;
-        }
-        if (id == ID_ORIGIN) {
+        } else if (id == ID_ORIGIN) {
             record->origin = cursor_u16(cursor);
         } else if (id == ID_TOP_XID) {
             record->top_xid = cursor_u32(cursor);
-        } else if (parse_block_header(record, id, cursor)) {
-            const WalBlock *block = &record->blocks[record->block_count - 1];
-            described += block->image.size + block->data.size;
         } else {
             return false;
         }
     }
+    record->block_count = (size_t)(block - record->blocks);
     return !cursor->overrun && cursor->left == described;
 }
 
 bool wal_record_parse(WalRecord *record, Error *error)
 {
     const uint8_t *header = record->bytes.data;
+    Cursor cursor = cursor_over(header + WAL_RECORD_HEADER_SIZE, record->bytes.size - WAL_RECORD_HEADER_SIZE);
     record->xid = load_u32(header + 4);
     record->info = header[16];
     record->manager = header[17];
@@ -100,16 +108,14 @@ bool wal_record_parse(WalRecord *record, Error *error)
     record->origin = 0;
     record->main.size = 0;
     record->block_count = 0;
-
-    Cursor cursor = cursor_over(header + WAL_RECORD_HEADER_SIZE, record->bytes.size - WAL_RECORD_HEADER_SIZE);
     if (!parse_headers(record, &cursor))
         return wal_record_malformed(record, "block references", error);
     const uint8_t *next = cursor.next;
-    for (size_t i = 0; i < record->block_count; i++) {
-        WalBlock *block = &record->blocks[i];
+    for (WalBlock *block = record->blocks, *end = block + record->block_count; block < end; block++) {
         block->image.data = next;
-        block->data.data = next + block->image.size;
-        next = block->data.data + block->data.size;
+        next += block->image.size;
+        block->data.data = next;
+        next += block->data.size;
     }
     record->main.data = next;
     return true;

@@ -1,5 +1,6 @@
 #include "tests/unit/conversation.h"
 
+#include "common/json/encoded.h"
 #include "miner/receive/receiver.h"
 
 #include <errno.h>

@@ -79,8 +79,8 @@ bool change_moves_key(const Change *change)
 
 char *table_identity_remedy(const Table *table)
 {
-    const json_t *renamed_from = json_object_get(table->tree, "source");
-    const json_t *names = renamed_from ? renamed_from : table->tree;
+    const json_t *renamed_from = json_object_get(table_tree(table), "source");
+    const json_t *names = renamed_from ? renamed_from : table_tree(table);
     Buffer sql = {0};
     sql_format(&sql, "ALTER TABLE %I.%I REPLICA IDENTITY FULL;", tree_text_or_empty(names, "schema"),
                tree_text_or_empty(names, "name"));

@@ -1,6 +1,7 @@
 #include "miner/capture/saved/point.h"
 
 #include "common/json/document.h"
+#include "common/json/encoded.h"
 
 enum {
     POINT_FORMAT_VERSION = 1

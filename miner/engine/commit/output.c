@@ -8,23 +8,31 @@ enum {
     MAX_TABLE_USES = 100000 /* a dropped table is never heard of again, so past this all are forgotten */
 };
 
-static void free_table_use(void *pointer)
+static void free_names(void *pointer)
 {
     TableUse *use = pointer;
     free(use->count.schema);
     free(use->count.name);
-    free(use);
 }
 
 MinerOutput output_new(const MinerOptions *options)
 {
-    return (MinerOutput){.options = options, .filter = options->rules ? filter_new(options->rules) : NULL};
+    return (MinerOutput){.options = options,
+                         .relations_version = dictionary_relations_version(options->dictionary),
+                         .filter = options->rules ? filter_new(options->rules) : NULL};
+}
+
+static void forget_tables(MinerOutput *output)
+{
+    map_free(&output->by_file, NULL);
+    map_free(&output->tables, free_names);
+    arena_free(&output->uses);
 }
 
 void output_free(MinerOutput *output)
 {
     filter_free(output->filter);
-    map_free(&output->tables, free_table_use);
+    forget_tables(output);
     buffer_free(&output->tag);
     json_decref(output->ddl_texts);
 }
@@ -72,8 +80,7 @@ bool output_commit(MinerOutput *output, Error *error)
 
 static void rename_table_use(TableUse *use, const Table *table)
 {
-    free(use->count.schema);
-    free(use->count.name);
+    free_names(use);
     use->count.schema = string_copy(table->schema);
     use->count.name = string_copy(table->name);
     use->is_book = books_have_schema(table->schema);
@@ -81,20 +88,37 @@ static void rename_table_use(TableUse *use, const Table *table)
     use->asked_kinds = 0;
 }
 
-TableUse *output_table(MinerOutput *output, const Table *table)
+static TableUse *use_of(MinerOutput *output, uint32_t database, const Table *table)
 {
-    const uint32_t database = output->transaction.database_oid;
     const uint64_t key = map_key_of_pair(database, table->oid);
     TableUse *use = map_get(&output->tables, key);
     if (!use) {
         if (output->tables.count >= MAX_TABLE_USES)
-            map_free(&output->tables, free_table_use);
-        use = memory_zeroed(1, sizeof *use);
+            forget_tables(output);
+        use = arena_zeroed(&output->uses, 1, sizeof *use);
         use->count = (MinerTableCount){.database_oid = database, .oid = table->oid};
         map_put(&output->tables, key, use);
     }
     if (use->serial != table->serial)
         rename_table_use(use, table);
+    return use;
+}
+
+TableUse *output_table(MinerOutput *output, const Table *table)
+{
+    return use_of(output, output->transaction.database_oid, table);
+}
+
+TableUse *output_know_file(MinerOutput *output, FileId file, const Relation *relation)
+{
+    TableUse *use = use_of(output, file.database, relation->table);
+    map_remove(&output->by_file, map_key_of_pair(use->file.database, use->file.number));
+    map_put(&output->by_file, map_key_of_pair(file.database, file.number), use);
+    use->file = file;
+    use->relation = relation;
+    use->version = *output->relations_version;
+    use->table = relation->table;
+    use->plan = relation->plan;
     return use;
 }
 

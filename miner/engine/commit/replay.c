@@ -25,27 +25,34 @@ static RawRow row_of(const Change *change, const ToastSource *toast)
     return row;
 }
 
-static bool write_rows(Replay *replay, const Change *change, TableUse *use, const Relation *relation, RawRow *row,
-                       Error *error)
+static inline bool write_rows(Replay *replay, const Change *change, TableUse *use, const Relation *relation,
+                              Error *error)
 {
+    const ToastSource toast = {toast_fetch, &replay->toast};
+    RawRow row = row_of(change, &toast);
+    if (relation->kind == RELATION_RELOAD)
+        row.kind = ENTRY_RELOAD;
+    if (!output_wants(replay->output, use, relation->table, row.kind))
+        return true;
     if (change->header.kind != CHANGE_MULTI_INSERT)
-        return output_row(replay->output, use, relation, row, error);
+        return output_row(replay->output, use, relation, &row, error);
     Cursor tuples = wal_cursor(change->first);
     for (size_t left = change->header.count; left > 0; left--) {
-        row->new_tuple = wal_heap_next_tuple(change->first, &tuples);
+        row.new_tuple = wal_heap_next_tuple(change->first, &tuples);
         if (tuples.overrun)
             return error_set(error, ERROR_CORRUPT, NULL, "the record holds fewer rows than it counts");
-        if (!output_row(replay->output, use, relation, row, error))
+        if (!output_row(replay->output, use, relation, &row, error))
             return false;
     }
     return true;
 }
 
 /* Early texts come before their statement's end, perhaps before a reload, so they wait for the next DDL entry. */
-static bool replay_ddl_texts(Replay *replay, const Relation *relation, const RawRow *row, Error *error)
+static bool replay_ddl_texts(Replay *replay, const Relation *relation, WalBytes tuple, Error *error)
 {
+    const ToastSource toast = {toast_fetch, &replay->toast};
     json_t *texts;
-    if (!books_read_ddl(relation, row->new_tuple, row->toast, &texts, error))
+    if (!books_read_ddl(relation, tuple, &toast, &texts, error))
         return false;
     const bool early = tree_bool(texts, "early");
     output_add_ddl_texts(replay->output, json_object_get(texts, "changes"));
@@ -67,35 +74,40 @@ static bool lead_up_to_row(Replay *replay, const Change *change, const Relation 
 
 static bool replay_table_change(Replay *replay, const Change *change, const Relation *relation, Error *error)
 {
-    const ToastSource toast = {toast_fetch, &replay->toast};
-    RawRow row = row_of(change, &toast);
     const Book book = book_of(relation);
     if (book == BOOK_DDL && change->header.kind == CHANGE_INSERT)
-        return replay_ddl_texts(replay, relation, &row, error);
+        return replay_ddl_texts(replay, relation, change->first, error);
     if (book != BOOK_NONE)
         return true;
     if (!lead_up_to_row(replay, change, &relation, error))
         return false;
-    if (relation->kind == RELATION_RELOAD)
-        row.kind = ENTRY_RELOAD;
-    TableUse *use = output_table(replay->output, relation->table);
-    return !output_wants(replay->output, use, relation->table, row.kind) ||
-           write_rows(replay, change, use, relation, &row, error);
+    TableUse *use = relation->kind == RELATION_TABLE
+                        ? output_know_file(replay->output, replay_file(replay, &change->header), relation)
+                        : output_table(replay->output, relation->table);
+    return write_rows(replay, change, use, relation, error);
 }
 
-static bool replay_row(Replay *replay, const Change *change, Error *error)
+static bool look_up_and_replay(Replay *replay, const Change *change, Error *error)
 {
-    const ChangeHeader *header = &change->header;
     const Relation *relation;
-    if (!dictionary_relation(replay->dictionary, replay_file(replay, header), &relation, error))
+    if (!dictionary_relation(replay->dictionary, replay_file(replay, &change->header), &relation, error))
         return false;
     /* A delete with no data may be of a system catalog or of a TOAST table, between a value's chunks and its row. */
     const bool has_data = change->first.size > 0 || change->second.size > 0;
     if (relation->kind == RELATION_UNKNOWN && has_data)
         return error_set(error, ERROR_CORRUPT, NULL, "the dictionary knows no table with file number %" PRIu32,
-                         header->file);
+                         change->header.file);
     const bool is_table = relation->kind == RELATION_TABLE || relation->kind == RELATION_RELOAD;
-    if (is_table && !replay_table_change(replay, change, relation, error))
+    return !is_table || replay_table_change(replay, change, relation, error);
+}
+
+static bool replay_row(Replay *replay, const Change *change, Error *error)
+{
+    const ChangeHeader *header = &change->header;
+    const bool may_owe_ddl = replay->changed_catalogs || replay->output->ddl_texts;
+    TableUse *known = may_owe_ddl ? NULL : output_known_file(replay->output, replay_file(replay, header));
+    if (!(known ? write_rows(replay, change, known, known->relation, error)
+                : look_up_and_replay(replay, change, error)))
         return false;
     if (replay->toast.count > 0 && change->first.size > 0 &&
         (header->kind != CHANGE_MULTI_INSERT || (header->flags & WAL_INSERT_ENDS_BATCH)))
@@ -172,6 +184,9 @@ static bool replay_catalog_change(Replay *replay, const Change *change, Error *e
 
 static bool replay_change(Replay *replay, const Change *change, Error *error)
 {
+    /* Not among the cases, since a jump through a table is mispredicted whenever the kind of row changes. */
+    if (change->header.kind <= CHANGE_DELETE)
+        return replay_row(replay, change, error);
     switch ((ChangeKind)change->header.kind) {
     case CHANGE_CATALOG:
         return replay_catalog_change(replay, change, error);
@@ -187,11 +202,9 @@ static bool replay_change(Replay *replay, const Change *change, Error *error)
         return true;
     case CHANGE_TRUNCATE:
         return replay_truncate(replay, change, error);
-    case CHANGE_MESSAGE:
+    default:
         return output_ddl(replay->output, replay->catalog_scn, error) &&
                output_message(replay->output, change->header.scn, change->first, change->second, true, error);
-    default:
-        return replay_row(replay, change, error);
     }
 }
 

@@ -33,8 +33,11 @@ static WalkPart *add_part(Walk *walk)
 
 static void add_transaction(Walk *walk, const OpenTransaction *transaction)
 {
-    if (transaction)
-        *add_part(walk) = (WalkPart){.reader = spool_reader(&transaction->spool), .is_used = true};
+    if (!transaction)
+        return;
+    WalkPart *part = add_part(walk);
+    spool_reader_start(&part->reader, &transaction->spool);
+    part->is_used = true;
 }
 
 void walk_begin(Walk *walk, const OpenSet *set, const WalOutcome *commit)

@@ -8,6 +8,7 @@
 enum {
     FRAME_HEADER_SIZE = 8,
     FRAME_TARGET_SIZE = 256 * 1024, /* a frame is read whole, so only one huge change makes it much larger */
+    CACHE_STEP = 8 * 1024 * 1024,
 };
 
 static const char DAMAGE_HINT[] = "Restore the home from a backup, or start the database again from a new build.";
@@ -49,7 +50,10 @@ bool spool_spill(Spool *spool, const char *path, Error *error)
         return false;
     if (!spool->path)
         spool->path = string_copy(path);
+    const uint64_t before = spool->file_size;
     const bool written = write_frames(&spool->memory, &file, &spool->file_size, error);
+    if (before / CACHE_STEP != spool->file_size / CACHE_STEP)
+        file_start_writing(&file);
     file_close(&file);
     return written;
 }
@@ -108,15 +112,11 @@ void spool_reset(Spool *spool)
     buffer_clear(&spool->memory);
 }
 
-SpoolReader spool_reader(const Spool *spool)
-{
-    return (SpoolReader){.spool = spool};
-}
-
 SpoolReader spool_reader_copy(const SpoolReader *reader)
 {
     SpoolReader copy = *reader;
     copy.file = (File){0};
+    copy.is_ahead = true;
     copy.frame = (Buffer){0};
     if (!copy.in_memory) {
         buffer_add(&copy.frame, reader->changes.next, reader->changes.left);
@@ -151,7 +151,7 @@ static bool read_frame(const File *file, uint64_t offset, uint64_t end, Buffer *
                      offset);
 }
 
-static bool load_changes(SpoolReader *reader, Error *error)
+bool spool_reader_load(SpoolReader *reader, Error *error)
 {
     const Spool *spool = reader->spool;
     const uint64_t at = reader->spilled_read;
@@ -169,24 +169,13 @@ static bool load_changes(SpoolReader *reader, Error *error)
     }
     reader->spilled_read += FRAME_HEADER_SIZE + reader->frame.size;
     reader->changes = cursor_over(reader->frame.data, reader->frame.size);
+    /* The queue is growing by as much, and can have this cache in place of the logs' or the target's. */
+    if (at < spool->file_size && !reader->is_ahead && at / CACHE_STEP != reader->spilled_read / CACHE_STEP)
+        file_drop_cache(&reader->file, at - at % CACHE_STEP, CACHE_STEP);
     return true;
 }
 
-bool spool_read(SpoolReader *reader, Change *change, Error *error)
+bool spool_reader_refuse(Error *error)
 {
-    if (reader->changes.left == 0 && !reader->in_memory && !load_changes(reader, error))
-        return false;
-    if (reader->changes.left == 0) {
-        change->header.kind = 0;
-        return true;
-    }
-    const uint8_t *header = cursor_take(&reader->changes, sizeof change->header);
-    if (header) {
-        memcpy(&change->header, header, sizeof change->header);
-        change->first = wal_take(&reader->changes, change->header.first_size, 1);
-        change->second = wal_take(&reader->changes, change->header.second_size, 1);
-    }
-    if (reader->changes.overrun || change->header.kind < CHANGE_INSERT || change->header.kind > CHANGE_CATALOG)
-        return error_set(error, ERROR_CORRUPT, DAMAGE_HINT, "the saved changes of an open transaction are damaged");
-    return true;
+    return error_set(error, ERROR_CORRUPT, DAMAGE_HINT, "the saved changes of an open transaction are damaged");
 }

@@ -50,15 +50,54 @@ typedef struct {
     const Spool *spool;
     uint64_t spilled_read;
     bool in_memory;
+    bool is_ahead; /* of another reader, which has yet to come here */
     Cursor changes;
     Buffer frame;
     File file;
 } SpoolReader;
 
 /* The spool must not change while it is read. */
-SpoolReader spool_reader(const Spool *spool);
+static inline void spool_reader_start(SpoolReader *reader, const Spool *spool)
+{
+    memset(reader, 0, sizeof *reader);
+    reader->spool = spool;
+    reader->in_memory = spool_spilled(spool) == 0;
+    reader->changes.next = spool->memory.data;
+    reader->changes.left = reader->in_memory ? spool->memory.size : 0;
+}
+
 /* Another reader at the same place. */
 SpoolReader spool_reader_copy(const SpoolReader *reader);
 void spool_reader_close(SpoolReader *reader);
+
+/* For spool_read(). */
+MUST_CHECK bool spool_reader_load(SpoolReader *reader, Error *error);
+bool spool_reader_refuse(Error *error);
+
 /* Sets the kind to 0 at the end. The change's parts are borrowed until the next call. */
-MUST_CHECK bool spool_read(SpoolReader *reader, Change *change, Error *error);
+MUST_CHECK static inline bool spool_read(SpoolReader *reader, Change *change, Error *error)
+{
+    if (reader->changes.left == 0 && !reader->in_memory && !spool_reader_load(reader, error))
+        return false;
+    /* Member by member, since copying a struct that was just written that way stalls the processor. */
+    const uint8_t *next = reader->changes.next;
+    const size_t left = reader->changes.left;
+    if (left < sizeof(ChangeHeader)) {
+        change->header.kind = 0;
+        return left == 0 || spool_reader_refuse(error);
+    }
+    const uint32_t first_size = load_u32(next + offsetof(ChangeHeader, first_size));
+    const uint32_t second_size = load_u32(next + offsetof(ChangeHeader, second_size));
+    const uint8_t kind = next[offsetof(ChangeHeader, kind)];
+    const size_t size = sizeof(ChangeHeader) + (size_t)first_size + second_size;
+    if (size > left || kind < CHANGE_INSERT || kind > CHANGE_CATALOG)
+        return spool_reader_refuse(error);
+    memcpy(&change->header, next, sizeof(ChangeHeader));
+    change->first.data = next + sizeof(ChangeHeader);
+    change->first.size = first_size;
+    change->second.data = next + size - second_size;
+    change->second.size = second_size;
+    reader->changes.next = next + size;
+    reader->changes.left = left - size;
+    return true;
+}
