@@ -110,6 +110,14 @@ void feed_seek(Feed *feed, Scn after)
     feed->at_end = false;
 }
 
+void feed_return(Feed *feed, Position position, Timestamp time)
+{
+    feed_seek(feed, position.scn);
+    feed->position = position;
+    feed->position_time = time;
+    feed->generation = 0;
+}
+
 Position feed_position(const Feed *feed)
 {
     return feed->position;
@@ -123,6 +131,11 @@ Timestamp feed_position_time(const Feed *feed)
 Scn feed_through(const Feed *feed)
 {
     return feed->at_end ? queue_reader_through(feed->reader) : feed->position.scn;
+}
+
+bool feed_is_growing(const Feed *feed)
+{
+    return queue_reader_is_growing(feed->reader);
 }
 
 void feed_wait(Feed *feed, int64_t timeout_ms)

@@ -20,6 +20,8 @@ void feed_set_heartbeat(Feed *feed, FeedHeartbeat *heartbeat, void *context);
  * rewind takes back a commit that it has read; the position that it is opened at is the caller's to check. */
 MUST_CHECK bool feed_next(Feed *feed, const Entry **entry, Error *error);
 void feed_seek(Feed *feed, Scn after);
+/* Goes back to an earlier feed_position() and its time. It fails at the next read if a rewind has taken that back. */
+void feed_return(Feed *feed, Position position, Timestamp time);
 
 /* The last transaction that was read to its end, whether or not any of it passed; before the first, only `after` is
  * set. A consumer that has finished all it was given may release this, so that quiet tables hold no queue files. */
@@ -28,5 +30,7 @@ Position feed_position(const Feed *feed);
 Timestamp feed_position_time(const Feed *feed);
 /* After a NULL entry: every transaction that committed before this SCN has been read. */
 Scn feed_through(const Feed *feed);
+/* After a NULL entry: whether capture has more log at hand, so that more is likely to come at once. */
+bool feed_is_growing(const Feed *feed);
 /* After a NULL entry: returns when there may be more, on a signal, or after timeout_ms. */
 void feed_wait(Feed *feed, int64_t timeout_ms);

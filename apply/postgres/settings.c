@@ -134,6 +134,7 @@ static bool read_section(const Section *section, ApplySettings *settings, Error 
         .keep_order = text_equal(section_text(section, "commit_order"), "full"),
         .parallelism = (size_t)section_number(section, "parallelism"),
         .batch_size = (size_t)section_number(section, "batch_size"),
+        .lookahead = (size_t)section_number(section, "lookahead"),
         .delay_ms = section_number(section, "delay"),
         .keep_records_ms = section_number(section, "keep_records"),
     };
@@ -163,6 +164,7 @@ static const SettingSpec SETTINGS[] = {
     {.key = "parallelism", .type = SETTING_NUMBER, .fallback = "2", .min = 1, .max = APPLY_MAX_PARALLELISM},
     {.key = "commit_order", .type = SETTING_CHOICE, .fallback = "full", .choices = "full|dependent"},
     {.key = "batch_size", .type = SETTING_SIZE, .fallback = "16MB", .min = 1024, .max = 1024 * 1024 * 256},
+    {.key = "lookahead", .type = SETTING_SIZE, .fallback = "40MB", .max = 1024 * 1024 * 1024},
     {.key = "delay", .type = SETTING_DURATION, .fallback = "0"},
     {.key = "keep_records", .type = SETTING_DURATION, .fallback = "7d", .min = 1},
     {.key = "trusted_roles", .type = SETTING_TEXT},

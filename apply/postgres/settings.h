@@ -64,10 +64,17 @@ typedef struct {
     bool uses_latest;  /* some conflict line does */
     size_t parallelism;
     size_t batch_size; /* bytes */
+    size_t lookahead;  /* bytes */
     int64_t delay_ms;
     int64_t keep_records_ms;
     Arena arena;
 } ApplySettings;
+
+/* The size at which a batch is full. */
+static inline size_t apply_batch_share(const ApplySettings *settings)
+{
+    return settings->batch_size / settings->parallelism;
+}
 
 extern const SectionSpec APPLY_SECTION;
 

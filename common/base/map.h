@@ -53,6 +53,12 @@ void map_clear(Map *map);
 /* free_value may be NULL. */
 void map_free(Map *map, void (*free_value)(void *));
 
+/* For a map of numbers, none of them 0. A cast to uintptr_t gives one back. */
+static inline void *map_value_of(uintptr_t number)
+{
+    return (void *)number; // NOLINT(performance-no-int-to-ptr)
+}
+
 static inline uint64_t map_key_of_pair(uint32_t high, uint32_t low)
 {
     return (uint64_t)high << 32 | low;

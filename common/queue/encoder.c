@@ -68,7 +68,7 @@ static bool end_entry(Encoder *encoder, Error *error)
 static void define_table(Encoder *encoder, const Table *table)
 {
     const uint64_t key = map_key_of_pair(encoder->open.database_oid, table->oid);
-    void *serial = (void *)(uintptr_t)table->serial; // NOLINT(performance-no-int-to-ptr): the map holds numbers
+    void *serial = map_value_of(table->serial);
     encoder->recent_serials[table->oid % RECENT_SERIAL_COUNT] = table->serial;
     if (map_put(&encoder->written_serials, key, serial) == serial)
         return;

@@ -1,5 +1,5 @@
-/* The head file is one record, rewritten in place and never synced: version u32, generation u64, the QueueEnd, and a
- * CRC-32C. The writer makes it anew whenever it opens the queue. */
+/* The head file is one record, rewritten in place and never synced: version u16, flags u16, generation u64, the
+ * QueueEnd, and a CRC-32C. The writer makes it anew whenever it opens the queue. */
 #include "common/queue/head.h"
 
 #include "common/base/calendar.h"
@@ -15,6 +15,7 @@
 
 enum {
     HEAD_SIZE = 56,
+    FLAG_GROWING = 1,
     NAME_DIGITS = 16,
     TORN_READ_TRIES = 100,
 };
@@ -89,9 +90,10 @@ bool queue_head_read(const File *file, QueueHead *head, Error *error)
         if (load_u32(bytes + HEAD_SIZE - 4) != crc32c(0, bytes, HEAD_SIZE - 4))
             continue;
         Cursor cursor = cursor_over(bytes, sizeof bytes);
-        const uint32_t version = cursor_u32(&cursor);
+        const uint32_t version = cursor_u16(&cursor);
         if (version > QUEUE_FORMAT_VERSION)
             return format_too_new(error, "the queue", version, QUEUE_FORMAT_VERSION);
+        head->is_growing = cursor_u16(&cursor) & FLAG_GROWING;
         head->generation = cursor_u64(&cursor);
         head->end = queue_end_decode(&cursor);
         return true;
@@ -103,7 +105,8 @@ bool queue_head_read(const File *file, QueueHead *head, Error *error)
 bool queue_head_write(const File *file, const QueueHead *head, Error *error)
 {
     Buffer bytes = {0};
-    buffer_add_u32(&bytes, QUEUE_FORMAT_VERSION);
+    buffer_add_u16(&bytes, QUEUE_FORMAT_VERSION);
+    buffer_add_u16(&bytes, head->is_growing ? FLAG_GROWING : 0);
     buffer_add_u64(&bytes, head->generation);
     queue_end_encode(&bytes, &head->end);
     buffer_add_u32(&bytes, crc32c(0, bytes.data, bytes.size));

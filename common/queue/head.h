@@ -18,6 +18,7 @@ typedef struct {
 typedef struct {
     uint64_t generation; /* changes before the queue is cut back, which tells readers to find their place again */
     QueueEnd end;
+    bool is_growing; /* a hint, which a crash leaves standing: the writer has more at hand */
 } QueueHead;
 
 typedef struct {

@@ -216,6 +216,11 @@ Scn queue_reader_through(const QueueReader *reader)
     return reader->head.end.through;
 }
 
+bool queue_reader_is_growing(const QueueReader *reader)
+{
+    return reader->head.is_growing;
+}
+
 uint64_t queue_reader_generation(const QueueReader *reader)
 {
     return reader->head.generation;

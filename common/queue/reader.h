@@ -17,6 +17,8 @@ MUST_CHECK bool queue_reader_next(QueueReader *reader, const Entry **entry, Erro
 void queue_reader_seek(QueueReader *reader, Scn after);
 /* After the end was reached: every transaction that committed before this SCN has been returned. */
 Scn queue_reader_through(const QueueReader *reader);
+/* After the end was reached: the QueueHead's hint. */
+bool queue_reader_is_growing(const QueueReader *reader);
 /* Changes when the reader finds that the writer was restarted, and so may have cut the queue back. */
 uint64_t queue_reader_generation(const QueueReader *reader);
 /* After the end was reached: returns when there may be more, on a signal, or after timeout_ms. */

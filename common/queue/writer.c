@@ -28,6 +28,7 @@ struct QueueWriter {
     Scn *unsynced;    /* files written since the last sync, other than the open one */
     size_t unsynced_count;
     size_t unsynced_capacity;
+    bool is_growing;
     bool file_is_dirty;
     bool folder_is_dirty;
     Encoder *encoder;
@@ -55,8 +56,10 @@ static bool start_next_file(QueueWriter *writer, Error *error)
 
 static bool show_readers(QueueWriter *writer, Error *error)
 {
-    if (memcmp(&writer->head.end, &writer->whole, sizeof writer->whole) == 0)
+    if (memcmp(&writer->head.end, &writer->whole, sizeof writer->whole) == 0 &&
+        writer->head.is_growing == writer->is_growing)
         return true;
+    writer->head.is_growing = writer->is_growing;
     writer->head.end = writer->whole;
     return queue_head_write(&writer->head_file, &writer->head, error);
 }
@@ -129,7 +132,7 @@ static bool announce_generation(QueueWriter *writer, Error *error)
         return false;
     }
     const uint64_t now = (uint64_t)clock_now();
-    writer->head = (QueueHead){now > before.generation ? now : before.generation + 1, writer->whole};
+    writer->head = (QueueHead){now > before.generation ? now : before.generation + 1, writer->whole, false};
     return queue_head_write(&writer->head_file, &writer->head, error);
 }
 
@@ -164,6 +167,11 @@ void queue_writer_close(QueueWriter *writer)
 Encoder *queue_writer_encoder(QueueWriter *writer)
 {
     return writer->encoder;
+}
+
+void queue_writer_expect_more(QueueWriter *writer, bool more)
+{
+    writer->is_growing = more;
 }
 
 bool queue_writer_publish(QueueWriter *writer, Scn through, Error *error)

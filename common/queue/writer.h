@@ -21,3 +21,5 @@ Encoder *queue_writer_encoder(QueueWriter *writer);
 MUST_CHECK bool queue_writer_publish(QueueWriter *writer, Scn through, Error *error);
 /* Publishes, and makes it durable. */
 MUST_CHECK bool queue_writer_sync(QueueWriter *writer, Scn through, QueueEnd *end, Error *error);
+/* Sets the head's hint, which readers see with the next block or publishing. */
+void queue_writer_expect_more(QueueWriter *writer, bool more);

@@ -39,8 +39,7 @@ static void touch(Pending *pending, Database *database, ObjectId object, bool di
     }
     pending->touches = memory_grow(pending->touches, &pending->capacity, pending->count + 1, sizeof(Touch));
     pending->touches[pending->count++] = (Touch){database, object, direct};
-    /* NOLINTNEXTLINE(performance-no-int-to-ptr): the map holds a number here */
-    map_put(&pending->positions, key, (void *)(uintptr_t)pending->count);
+    map_put(&pending->positions, key, map_value_of(pending->count));
 }
 
 static void touch_mentions(Pending *pending, Database *database, uint32_t oid)

@@ -115,14 +115,16 @@ static bool handle_failure(Capture *capture, Error *error)
 static bool mine(Capture *capture, Scn limit, MinerStop *stop, Error *error)
 {
     const Scn before = capture->point.scn;
+    queue_writer_expect_more(capture->writer, true);
     if (!miner_run(capture->miner, scn_min(limit, capture_next_break(capture)), STEP_BUDGET, stop, error))
         return handle_failure(capture, error);
     const Scn next = miner_progress(capture->miner).next;
     capture->point.scn = next;
     if (*stop == MINER_LIMIT && next < limit)
         *stop = MINER_BUDGET;
-    return next == before ||
-           (capture_queue_breaks(capture, error) && queue_writer_publish(capture->writer, next, error));
+    queue_writer_expect_more(capture->writer, *stop == MINER_BUDGET);
+    return (next == before || capture_queue_breaks(capture, error)) &&
+           queue_writer_publish(capture->writer, next == before ? 0 : next, error);
 }
 
 /* Commits that readers were shown before a crash count as delivered, so they are mined again before a fork is judged.

@@ -17,14 +17,29 @@ const Transaction *transaction_copy(const Transaction *transaction, Arena *arena
     return copy;
 }
 
+static size_t row_size(const Table *table, const Value *row)
+{
+    if (!row)
+        return 0;
+    size_t size = table->column_count * sizeof *row;
+    for (const Value *value = row; value < row + table->column_count; value++)
+        size += value_has_data(value) ? value->size : 0;
+    return size;
+}
+
+size_t batch_size_of(const Entry *entry)
+{
+    if (!entry_is_row(entry->kind))
+        return CHANGE_OVERHEAD + OTHER_SIZE + entry->content.size;
+    return CHANGE_OVERHEAD + row_size(entry->table, entry->old_row) + row_size(entry->table, entry->new_row);
+}
+
 static const Value *copy_row(Batch *batch, const Table *table, const Value *row, size_t *size)
 {
     if (!row)
         return NULL;
     const size_t count = table->column_count;
-    size_t needed = count * sizeof *row;
-    for (size_t at = 0; at < count; at++)
-        needed += value_has_data(&row[at]) ? row[at].size : 0;
+    const size_t needed = row_size(table, row);
     Value *copy = arena_alloc(&batch->arena, needed + 1);
     char *next = (char *)(copy + count);
     for (size_t at = 0; at < count; at++) {

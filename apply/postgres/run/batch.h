@@ -4,6 +4,10 @@
 #include "apply/postgres/write/change.h"
 #include "common/base/map.h"
 
+enum {
+    BATCH_MAX_TABLES = 250 /* each takes locks, and the target has room for only a few thousand */
+};
+
 /* A zeroed Batch is empty and valid. Only the thread that reads the queue may fill or empty one. */
 typedef struct {
     Change *changes;
@@ -19,6 +23,8 @@ typedef struct {
     Arena arena;
 } Batch;
 
+/* What batch_add() adds to the size. */
+size_t batch_size_of(const Entry *entry);
 /* Copies a row, an ENTRY_SEQUENCE or an ENTRY_MESSAGE. */
 void batch_add(Batch *batch, const Entry *entry, const char *origin);
 void batch_end_transaction(Batch *batch);

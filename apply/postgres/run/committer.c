@@ -183,7 +183,7 @@ static bool suits_lane(const Committer *committer, const Batch *batch)
 {
     const ApplySettings *settings = committer->settings;
     return committer->lanes && (!settings->keep_order || committer_is_busy(committer) || batch->size >= LANE_MIN_SIZE ||
-                                batch->size >= settings->batch_size / settings->parallelism);
+                                batch->size >= apply_batch_share(settings));
 }
 
 bool committer_submit(Committer *committer, Batch *batch, Error *error)

@@ -72,6 +72,13 @@ void intake_seek(Intake *intake, Scn after)
     feed_seek(intake->feed, after);
 }
 
+void intake_return(Intake *intake, const Point *point)
+{
+    intake->truncate = NULL;
+    intake->ahead_passed = 0;
+    feed_return(intake->feed, point->position, point->commit_time);
+}
+
 static bool begin_transaction(Intake *intake, const Transaction *transaction, Error *error)
 {
     if (!loads_are_sound(intake, transaction)) {
@@ -96,6 +103,8 @@ static void warn(Intake *intake, const Error *warning)
 /* From the build's fence on, rows are left out only by `capture skip`, and then apply goes on. */
 static bool accept_skipped(Intake *intake, const Transaction *transaction, Error *error)
 {
+    if (transaction->commit_scn <= intake->warned_of_skip)
+        return true;
     const ApplySettings *settings = intake->settings;
     json_t *source;
     if (!source_load(settings->home, &source, error))
@@ -110,11 +119,13 @@ static bool accept_skipped(Intake *intake, const Transaction *transaction, Error
                on_purpose ? "\"placer compare %s --converge\" mends the tables."
                           : "Load the target again with \"placer instantiate %s --reload\".",
                settings->name);
-    if (on_purpose)
-        warn(intake, &gap);
-    else
+    if (!on_purpose) {
         *error = gap;
-    return on_purpose;
+        return false;
+    }
+    warn(intake, &gap);
+    intake->warned_of_skip = transaction->commit_scn;
+    return true;
 }
 
 /* A mark says that changes are missing from the queue, which is harmless if the first load has them. */

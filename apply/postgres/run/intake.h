@@ -24,6 +24,7 @@ typedef struct {
     size_t ahead_count;
     size_t ahead_passed;
     Map warned;
+    Scn warned_of_skip; /* the last, which may be read again */
     HistoryRows history;
     const Entry *truncate; /* in history mode, one whose tables are coming out as rows */
     size_t truncate_at;
@@ -35,3 +36,5 @@ void intake_close(Intake *intake);
 /* As feed_next(). The target's connection must be idle at a BEGIN. */
 MUST_CHECK bool intake_next(Intake *intake, const Entry **entry, Error *error);
 void intake_seek(Intake *intake, Scn after);
+/* Goes back to where it was when that transaction had been read. */
+void intake_return(Intake *intake, const Point *point);

@@ -305,6 +305,11 @@ bool lanes_collect(Lanes *lanes, int64_t wait_ms, BatchRedo *redo, void *context
     }
 }
 
+bool lanes_wake_log_writer(Lanes *lanes, Error *error)
+{
+    return session_run(&lanes->lanes[0].writer.session, "SELECT pg_current_xact_id()", error);
+}
+
 void lanes_forget_tables(Lanes *lanes)
 {
     lanes->tables_version++;

@@ -28,5 +28,8 @@ const Point *lanes_done_through(const Lanes *lanes);
 typedef bool BatchRedo(void *context, const Batch *batch, Error *error);
 /* Frees the lanes that have finished, after waiting at most wait_ms for one. */
 MUST_CHECK bool lanes_collect(Lanes *lanes, int64_t wait_ms, BatchRedo *redo, void *context, Error *error);
+/* While no lane is busy. A session in a long transaction writes, extends and syncs the target's log by itself, which
+ * takes a fifth of its time, unless another's commit wakes the server's log writer. */
+MUST_CHECK bool lanes_wake_log_writer(Lanes *lanes, Error *error);
 /* After the target's tables may have changed. */
 void lanes_forget_tables(Lanes *lanes);

@@ -3,6 +3,7 @@
 #include "apply/postgres/books/books.h"
 #include "apply/postgres/books/conflicts.h"
 #include "apply/postgres/run/checkpoint.h"
+#include "apply/postgres/run/lookahead.h"
 #include "apply/postgres/run/stream.h"
 #include "apply/postgres/write/handler.h"
 #include "common/base/log.h"
@@ -17,7 +18,6 @@ enum {
     LANE_POLL_MS = 2,
     HOLD_CHECK_MS = 200,
     COMMITS_PER_TICK = 4096,
-    BATCH_MAX_TABLES = 250, /* each takes locks, and the target has room for only a few thousand */
 };
 
 typedef enum {
@@ -34,7 +34,7 @@ typedef struct {
     Committer committer;
     Checkpoints checkpoints;
     Batch batch;
-    size_t batch_limit;
+    Lookahead lookahead;
     Scn until;
     Course course;
     uint64_t commits;
@@ -54,7 +54,6 @@ static bool open_worker(Worker *worker, ApplySettings *settings, Error *error)
 {
     worker->settings = settings;
     worker->holds = holds_new();
-    worker->batch_limit = settings->batch_size / settings->parallelism;
     worker->committer = (Committer){.settings = settings, .writer = &worker->writer, .intake = &worker->intake};
     worker->checkpoints = (Checkpoints){.committer = &worker->committer};
     if (!read_consumer(worker, error) ||
@@ -70,6 +69,7 @@ static bool open_worker(Worker *worker, ApplySettings *settings, Error *error)
         !committer_hold_queued(&worker->committer, error))
         return false;
     worker->committer.handed = (Point){progress.position, progress.commit_time};
+    worker->lookahead = (Lookahead){.committer = &worker->committer, .until = worker->until};
     worker->writer.wrote_records = true;
     return (settings->parallelism == 1 || lanes_open(settings, worker->holds, &worker->committer.lanes, error)) &&
            checkpoints_force(&worker->checkpoints, error);
@@ -145,13 +145,19 @@ static bool take_entry(Worker *worker, const Entry *entry, Error *error)
     Batch *batch = &worker->batch;
     if (entry->kind == ENTRY_BEGIN)
         return begin_transaction(worker, entry->transaction, error);
+    const bool is_full = entry->kind == ENTRY_COMMIT ? batch->size >= apply_batch_share(worker->settings)
+                                                     : batch->open_size >= worker->settings->batch_size;
+    if (is_full && lookahead_is_due(&worker->lookahead)) {
+        batch_free(batch);
+        return lookahead_run(&worker->lookahead, error) && tick(worker, error);
+    }
     if (entry->kind == ENTRY_COMMIT) {
         batch_end_transaction(batch);
-        if (batch->size >= worker->batch_limit || batch->tables.count >= BATCH_MAX_TABLES || batch->count == 0)
+        if (is_full || batch->tables.count >= BATCH_MAX_TABLES || batch->count == 0)
             return submit(worker, error) && tick(worker, error);
         return ++worker->commits % COMMITS_PER_TICK != 0 || tick(worker, error);
     }
-    if (entry_restructures(entry) || batch->open_size >= worker->settings->batch_size)
+    if (is_full || entry_restructures(entry))
         return committer_stream(&worker->committer, batch, entry, error) && tick(worker, error);
     batch_add(batch, entry, worker->intake.origin);
     return true;

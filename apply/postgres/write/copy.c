@@ -8,12 +8,10 @@ enum {
     PIECE_SIZE = 64 * 1024,
 };
 
-/* The signature, no flags, and no extension. */
-static const char BINARY_HEADER[19] = "PGCOPY\n\377\r\n";
-
 typedef struct {
     const Table *table;
     const TargetTable *target;
+    const RowPair *unsent; /* the first in the piece */
     const RowPair *next;
     const RowPair *end;
     Buffer piece;
@@ -68,15 +66,15 @@ static bool start(Copy *copy, bool binary, Session *session, Error *error)
     sql_format(&copy->piece, "COPY %s (", copy->target->name);
     dml_add_names(&copy->piece, copy->table, copy->target);
     sql_format(&copy->piece, ") FROM STDIN (FORMAT %s)", binary ? "binary" : "text");
-    const bool started = session_run(session, buffer_text(&copy->piece), error);
+    const bool started = session_copy(session, buffer_text(&copy->piece), binary, error);
     buffer_clear(&copy->piece);
-    buffer_add(&copy->piece, BINARY_HEADER, binary ? sizeof BINARY_HEADER : 0);
     return started;
 }
 
 static bool send_piece(Copy *copy, Session *session, Error *error)
 {
-    const bool sent = session_copy_data(session, &copy->piece, error);
+    const bool sent = session_copy_rows(session, &copy->piece, (size_t)(copy->next - copy->unsent), error);
+    copy->unsent = copy->next;
     buffer_clear(&copy->piece);
     return sent;
 }
@@ -86,18 +84,15 @@ static bool run_copy(Copy *copy, bool binary, Session *session, Error *error)
 {
     if (!start(copy, binary, session, error))
         return false;
-    const RowPair *first = copy->next;
     for (; copy->next < copy->end; copy->next++) {
+        if (copy->piece.size >= PIECE_SIZE && !send_piece(copy, session, error))
+            return false;
         if (!binary)
             add_text_row(copy, copy->next->new_row);
         else if (!add_binary_row(copy, copy->next->new_row))
             break;
-        if (copy->piece.size >= PIECE_SIZE && !send_piece(copy, session, error))
-            return false;
     }
-    if (binary)
-        binary_add_u16(&copy->piece, UINT16_MAX); /* the trailer */
-    return send_piece(copy, session, error) && session_copy_end(session, (size_t)(copy->next - first), error);
+    return send_piece(copy, session, error);
 }
 
 static bool has_binary_forms(const Table *table, const TargetTable *target)
@@ -112,7 +107,7 @@ static bool has_binary_forms(const Table *table, const TargetTable *target)
 bool copy_rows(const Table *table, const TargetTable *target, const RowPair *rows, size_t count, Session *session,
                Error *error)
 {
-    Copy copy = {.table = table, .target = target, .next = rows, .end = rows + count};
+    Copy copy = {.table = table, .target = target, .unsent = rows, .next = rows, .end = rows + count};
     const bool copied = (!has_binary_forms(table, target) || run_copy(&copy, true, session, error)) &&
                         (copy.next == copy.end || run_copy(&copy, false, session, error));
     buffer_free(&copy.piece);

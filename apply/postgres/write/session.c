@@ -23,6 +23,7 @@ void session_close(Session *session)
     PQfinish(session->connection);
     map_free(&session->prepared, free);
     buffer_free(&session->formats);
+    buffer_free(&session->copy);
     session->connection = NULL;
 }
 
@@ -93,9 +94,22 @@ static bool check_pending(Session *session, const Expectation *expected, Error *
     return succeeded;
 }
 
+static bool end_copy(Session *session, Error *error)
+{
+    static const char BINARY_TRAILER[] = {'\377', '\377'};
+    PGconn *connection = session->connection;
+    buffer_clear(&session->copy);
+    const bool sent =
+        (!session->copy_is_binary || PQputCopyData(connection, BINARY_TRAILER, sizeof BINARY_TRAILER) == 1) &&
+        PQputCopyEnd(connection, NULL) == 1;
+    return finish_command(connection, sent, (int64_t)session->copy_rows, error);
+}
+
 bool session_wait(Session *session, Error *error)
 {
     PGconn *connection = session->connection;
+    if (session->copy.size > 0)
+        return end_copy(session, error);
     if (PQpipelineStatus(connection) == PQ_PIPELINE_OFF)
         return true;
     const size_t count = session->pending_count;
@@ -128,7 +142,7 @@ bool session_forget_statements(Session *session, Error *error)
 
 static bool enter_pipeline(Session *session, Error *error)
 {
-    if (session->pending_count == SESSION_MAX_PENDING && !session_wait(session, error))
+    if ((session->pending_count == SESSION_MAX_PENDING || session->copy.size > 0) && !session_wait(session, error))
         return false;
     return PQpipelineStatus(session->connection) != PQ_PIPELINE_OFF || PQenterPipelineMode(session->connection) ||
            pg_error(session->connection, NULL, error);
@@ -188,22 +202,33 @@ PGresult *session_query(Session *session, const char *sql, PgParameters paramete
     return finish_query(session->connection, send_prepared(session, name, parameters, NULL), ANY_ROWS, error);
 }
 
-bool session_copy_data(Session *session, const Buffer *data, Error *error)
+bool session_copy(Session *session, const char *sql, bool binary, Error *error)
+{
+    /* The signature, no flags, and no extension. */
+    static const char BINARY_HEADER[19] = "PGCOPY\n\377\r\n";
+    if (strcmp(sql, buffer_text(&session->copy)) == 0)
+        return true;
+    if (!session_run(session, sql, error))
+        return false;
+    buffer_add_text(&session->copy, sql);
+    session->copy_is_binary = binary;
+    session->copy_rows = 0;
+    return !binary || PQputCopyData(session->connection, BINARY_HEADER, sizeof BINARY_HEADER) == 1 ||
+           pg_error(session->connection, NULL, error);
+}
+
+bool session_copy_rows(Session *session, const Buffer *data, size_t rows, Error *error)
 {
     enum {
         PIECE = 1 << 20 /* libpq counts in int, and the server limits a message */
     };
+    session->copy_rows += rows;
     for (size_t at = 0; at < data->size; at += PIECE) {
         const size_t size = data->size - at < PIECE ? data->size - at : PIECE;
         if (PQputCopyData(session->connection, (const char *)data->data + at, (int)size) != 1)
             return pg_error(session->connection, NULL, error);
     }
     return true;
-}
-
-bool session_copy_end(Session *session, size_t rows, Error *error)
-{
-    return finish_command(session->connection, PQputCopyEnd(session->connection, NULL) == 1, (int64_t)rows, error);
 }
 
 bool session_commit(Session *session, Error *error)

@@ -25,6 +25,9 @@ typedef struct {
     Expectation pending[SESSION_MAX_PENDING];
     size_t pending_count;
     Buffer formats;
+    Buffer copy; /* the statement of the COPY that is open, if one is */
+    bool copy_is_binary;
+    size_t copy_rows;
 } Session;
 
 /* Closes the connection too. */
@@ -39,10 +42,11 @@ MUST_CHECK bool session_send_sized(Session *session, const char *sql, PgParamete
 MUST_CHECK bool session_wait(Session *session, Error *error);
 /* Runs a prepared statement now. NULL on failure; the caller PQclear()s the result. */
 MUST_CHECK PGresult *session_query(Session *session, const char *sql, PgParameters parameters, Error *error);
-/* Runs statements that are not worth preparing, such as the start of a COPY. */
+/* Runs statements that are not worth preparing. */
 MUST_CHECK bool session_run(Session *session, const char *sql, Error *error);
-MUST_CHECK bool session_copy_data(Session *session, const Buffer *data, Error *error);
-MUST_CHECK bool session_copy_end(Session *session, size_t rows, Error *error);
+/* Starts a COPY FROM STDIN, or goes on with the open one if it is the same. Whatever else comes next ends it. */
+MUST_CHECK bool session_copy(Session *session, const char *sql, bool binary, Error *error);
+MUST_CHECK bool session_copy_rows(Session *session, const Buffer *data, size_t rows, Error *error);
 
 MUST_CHECK bool session_commit(Session *session, Error *error);
 /* Drops whatever is under way, and runs sql: a ROLLBACK, whole or to a savepoint. */

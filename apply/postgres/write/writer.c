@@ -57,7 +57,7 @@ void writer_close(Writer *writer)
     memset(writer, 0, sizeof *writer);
 }
 
-static bool write_net(Writer *writer, Error *error)
+bool writer_send(Writer *writer, Error *error)
 {
     return sets_write(&writer->net, &writer->statement, &writer->session, error);
 }
@@ -86,13 +86,13 @@ static bool send_alone(Writer *writer, const TargetTable *target, const Change *
 static bool merge_row(Writer *writer, const Change *change, Error *error)
 {
     const TargetTable *target = catalog_cached(&writer->catalog, change->table);
-    if (!target && map_get(&writer->net.by_oid, change->table->oid) && !write_net(writer, error))
+    if (!target && map_get(&writer->net.by_oid, change->table->oid) && !writer_send(writer, error))
         return false;
     if (!target && !(target = catalog_find(&writer->catalog, change->table, error)))
         return false;
     const Actions actions = target_actions(target, change->kind);
     /* The target's own code may read any table, so it sees everything that came before. */
-    if ((actions.handler || target->reacts) && !write_net(writer, error))
+    if ((actions.handler || target->reacts) && !writer_send(writer, error))
         return false;
     if (actions.handler)
         return handler_call_on_row(&writer->session, &actions.handler->function, change, error);
@@ -101,7 +101,7 @@ static bool merge_row(Writer *writer, const Change *change, Error *error)
     /* No index would report the conflict; or a trigger may drop the row, so that a count proves nothing. */
     if (target->reacts ||
         (actions.resolver && change->kind == ENTRY_INSERT && !target->unique_key && change->table->has_replica_key))
-        return write_net(writer, error) && writer_write_singly(writer, change, error);
+        return writer_send(writer, error) && writer_write_singly(writer, change, error);
     NetTable *table = net_table(&writer->net, change->table, target);
     return net_add(&writer->net, table, change) ||
            (sets_write_table(table, &writer->statement, &writer->session, error) &&
@@ -113,14 +113,14 @@ bool writer_merge(Writer *writer, const Change *change, Error *error)
     if (change->kind == ENTRY_SEQUENCE)
         return ddl_apply(writer->ddl, writer->session.connection, change->other, error);
     if (change->kind == ENTRY_MESSAGE)
-        return write_net(writer, error) &&
+        return writer_send(writer, error) &&
                handler_call_on_message(&writer->session, writer->settings, change->other, error);
     return holds_check_change(writer->holds, change, error) && merge_row(writer, change, error);
 }
 
 bool writer_flush(Writer *writer, Error *error)
 {
-    return write_net(writer, error) && session_wait(&writer->session, error);
+    return writer_send(writer, error) && session_wait(&writer->session, error);
 }
 
 static bool write_row_singly(Writer *writer, const Change *change, Error *error)

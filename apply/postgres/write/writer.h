@@ -27,6 +27,8 @@ void writer_close(Writer *writer);
 /* The change stays borrowed until writer_flush(), which writes whatever is left and checks every result. */
 MUST_CHECK bool writer_merge(Writer *writer, const Change *change, Error *error);
 MUST_CHECK bool writer_flush(Writer *writer, Error *error);
+/* The same, but the results are left for a later call to check, so that the target need not wait for its next work. */
+MUST_CHECK bool writer_send(Writer *writer, Error *error);
 MUST_CHECK bool writer_write_singly(Writer *writer, const Change *change, Error *error);
 /* ENTRY_DDL, ENTRY_EMPTY, ENTRY_TRUNCATE, or a row of a materialized view. Flush first. */
 MUST_CHECK bool writer_restructure(Writer *writer, const Entry *entry, Error *error);
