@@ -3,8 +3,7 @@
 /* The setting counts from the quickest level that is worth having, which zstd numbers below zero. */
 static int zstd_level(int64_t setting)
 {
-    static const int LEVELS[] = {-3, -1, 1, 2, 3, 4, 5, 6, 7};
-    return LEVELS[setting - 1];
+    return setting == 1 ? -1 : (int)setting - 1;
 }
 
 SshAddress ssh_address_of(const Section *section)

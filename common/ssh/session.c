@@ -45,6 +45,7 @@ static bool again(Ssh *ssh, int result)
     if (result != LIBSSH2_ERROR_EAGAIN || stop_requested() || clock_ms() > ssh->deadline)
         return false;
     ssh_socket_flush(&ssh->socket);
+    ssh_socket_acknowledge(&ssh->socket);
     struct pollfd interest = ssh_socket_interest(&ssh->socket);
     poll(&interest, 1, WAIT_SLICE_MS);
     return true;

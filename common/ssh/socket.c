@@ -114,6 +114,12 @@ struct pollfd ssh_socket_interest(const SshSocket *socket)
     return (struct pollfd){.fd = socket->descriptor, .events = socket->unsent.size > 0 ? POLLIN | POLLOUT : POLLIN};
 }
 
+void ssh_socket_acknowledge(const SshSocket *socket)
+{
+    const int on = 1;
+    setsockopt(socket->descriptor, IPPROTO_TCP, TCP_QUICKACK, &on, sizeof on);
+}
+
 void ssh_socket_shut(SshSocket *socket)
 {
     if (socket->descriptor >= 0)

@@ -25,3 +25,5 @@ struct pollfd ssh_socket_interest(const SshSocket *socket);
 /* Makes every later operation fail at once. */
 void ssh_socket_shut(SshSocket *socket);
 void ssh_socket_close(SshSocket *socket);
+/* Until its session starts, sshd holds a small packet back for the last one's acknowledgement, which takes 40 ms. */
+void ssh_socket_acknowledge(const SshSocket *socket);

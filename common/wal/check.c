@@ -75,6 +75,11 @@ static bool check_page(SegmentCheck *check, Error *error)
     return true;
 }
 
+static bool is_switch(const uint8_t *record)
+{
+    return record[17] == 0 && (record[16] & 0xF0) == SWITCH_OPCODE;
+}
+
 static bool end_record(SegmentCheck *check, Error *error)
 {
     const uint8_t *record = check->record;
@@ -86,7 +91,7 @@ static bool end_record(SegmentCheck *check, Error *error)
     if (crc32c(check->crc, record, RECORD_CRC_OFFSET) != load_u32(record + RECORD_CRC_OFFSET))
         return damaged(check, check->record_start, "a record's checksum is wrong", error);
     check->previous_start = check->record_start;
-    check->closed = record[17] == 0 && (record[16] & 0xF0) == SWITCH_OPCODE;
+    check->closed = is_switch(record);
     if (!check->closed && check->offset < check->segment_size)
         check->settled = check->offset;
     return true;
@@ -111,8 +116,35 @@ static bool begin_body(SegmentCheck *check, Error *error)
 }
 
 /* The take_ functions get bytes that lie within one page, and advance offset over those that they use. */
+
+/* The common case, with no copy. It stops at a record that needs more, or that is faulty. */
+static bool take_whole_records(SegmentCheck *check, const uint8_t *bytes, uint32_t size)
+{
+    const Scn base = check->id.start + check->offset;
+    Scn previous = check->previous_start;
+    uint32_t taken = 0;
+    for (uint32_t at = -check->offset % RECORD_ALIGNMENT; at + CHECK_RECORD_HEADER_SIZE < size;) {
+        const uint8_t *record = bytes + at;
+        const uint32_t length = load_u32(record);
+        if (length < CHECK_RECORD_HEADER_SIZE || length >= size - at || load_u64(record + 8) != previous ||
+            is_switch(record) || crc32c_of_record(record, length) != load_u32(record + RECORD_CRC_OFFSET))
+            break;
+        previous = base + at;
+        taken = at + length;
+        at = taken + -length % RECORD_ALIGNMENT;
+    }
+    if (taken == 0)
+        return false;
+    check->previous_start = previous;
+    check->offset += taken;
+    check->settled = check->offset;
+    return true;
+}
+
 static bool take_record_bytes(SegmentCheck *check, const uint8_t *bytes, uint32_t size, Error *error)
 {
+    if (!in_record(check) && check->previous_start != 0 && take_whole_records(check, bytes, size))
+        return true;
     if (check->header_size == CHECK_RECORD_HEADER_SIZE) {
         const uint32_t count = smaller(check->body_left, size);
         check->crc = crc32c(check->crc, bytes, count);

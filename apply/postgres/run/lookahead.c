@@ -79,7 +79,7 @@ static bool note_change(Attempt *attempt, const Entry *entry)
             return false;
     }
     bool by_key;
-    if ((entry->table && !keeps_its_definition(attempt, entry->table)) || !classify(attempt, entry, &by_key))
+    if (!classify(attempt, entry, &by_key) || (entry->table && !keeps_its_definition(attempt, entry->table)))
         return false;
     attempt->batch_size += batch_size_of(entry);
     return span_add(&attempt->span, entry, by_key) && span_memory(&attempt->span) <= committer->settings->lookahead;
