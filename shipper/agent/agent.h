@@ -14,6 +14,12 @@
 #include "shipper/source/lag_target.h"
 #include "shipper/source/stream.h"
 
+/* An archived file whose contents the receiver has, but not yet their end. Zeroed if there is none. */
+typedef struct {
+    SegmentId id;
+    int64_t changed; /* as in its LedgerEntry */
+} SentAhead;
+
 typedef struct {
     const Settings *settings;
     bool once;
@@ -23,6 +29,7 @@ typedef struct {
     Inventory inventory;
     Scn streamed_when_asked; /* how far the running stream had got when the inventory was asked for; else 0 */
     bool has_sent;           /* since then */
+    SentAhead ahead;
 
     ServerState server; /* zeroed unless it was reached, and is of the home's cluster */
     Error server_fault;
@@ -53,6 +60,8 @@ typedef struct {
 /* pass.c. These and the others return false only if the link has failed; anything else is added to the problems. */
 MUST_CHECK bool pass_run(Agent *agent, Error *error);
 void pass_again(Agent *agent, int64_t within_ms);
+/* No file is wanted from here on. */
+Scn pass_end(const Agent *agent);
 
 /* survey.c: brings the listing and the server's state up to date, as often as is cheap. */
 void survey_source(Agent *agent, bool now);

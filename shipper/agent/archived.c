@@ -1,4 +1,5 @@
 #include "common/base/log.h"
+#include "common/base/signals.h"
 #include "common/wal/archive.h"
 #include "shipper/agent/agent.h"
 #include "shipper/archive/upload.h"
@@ -20,21 +21,66 @@ static SegmentName name_of(const Agent *agent, SegmentId id)
     return segment_name(id.timeline, id.start, agent->inventory.segment_size);
 }
 
-static bool send_file(Agent *agent, SegmentId id, const char *path, Attempt *attempt, Error *error)
+static bool examine(Agent *agent, SegmentId id, Path *path, LedgerEntry **entry)
+{
+    const char *folder = agent->settings->archive_dir;
+    if (!folder || !archive_find(folder, name_of(agent, id).text, path))
+        return false;
+    *entry = ledger_entry(&agent->ledger, id);
+    return ledger_examine(*entry, path->text);
+}
+
+/* The next segment travels while the receiver syncs this one. Whatever is wrong with it comes up in its own turn. */
+static bool send_ahead(Agent *agent, SegmentId after, Error *error)
+{
+    const Inventory *inventory = &agent->inventory;
+    const SegmentId id = inventory_next_missing(inventory, &inventory->newest, after.start + inventory->segment_size);
+    Path path;
+    LedgerEntry *entry = NULL;
+    if (stop_requested() || id.start >= pass_end(agent) || inventory_held(inventory, id) > 0 ||
+        !examine(agent, id, &path, &entry) || entry->judged)
+        return true;
+    Error refusal;
+    if (!upload_contents(agent->link, path.text, name_of(agent, id).text, 0, &refusal, error))
+        return false;
+    if (refusal.kind == 0)
+        agent->ahead = (SentAhead){id, entry->changed};
+    return true;
+}
+
+static bool is_ahead(const Agent *agent, const LedgerEntry *entry)
+{
+    const SentAhead *ahead = &agent->ahead;
+    return entry && ahead->id.timeline == entry->id.timeline && ahead->id.start == entry->id.start &&
+           ahead->changed == entry->changed;
+}
+
+/* entry is NULL for a file that is not the archive folder's. */
+static bool send_file(Agent *agent, SegmentId id, const char *path, const LedgerEntry *entry, Attempt *attempt,
+                      Error *error)
 {
     const SegmentName name = name_of(agent, id);
     const uint32_t streamed = inventory_held(&agent->inventory, id);
+    Link *link = agent->link;
     Error *refusal = &attempt->reason;
     attempt->outcome = SEGMENT_WAITING;
-    if (!hold_allows(&agent->hold, agent->link, id.start + agent->inventory.segment_size))
+    if (!hold_allows(&agent->hold, link, id.start + agent->inventory.segment_size))
         return true;
     agent->has_sent = true;
     log_progress("shipping %s", name.text);
-    if (!upload_segment(agent->link, path, name.text, streamed, refusal, error))
+    const bool went_ahead = is_ahead(agent, entry);
+    agent->ahead = (SentAhead){0};
+    if (!went_ahead && !upload_contents(link, path, name.text, streamed, refusal, error))
         return false;
-    /* The fault may lie in the streamed part. */
-    if (refusal->kind != 0 && streamed > 0 && !upload_segment(agent->link, path, name.text, 0, refusal, error))
+    if (refusal->kind == 0 &&
+        !(upload_end(link, error) && send_ahead(agent, id, error) && upload_await_verdict(link, refusal, error)))
         return false;
+    /* The fault may lie in the streamed part, or may have passed since the file went ahead. */
+    if (refusal->kind != 0 && (streamed > 0 || went_ahead)) {
+        agent->ahead = (SentAhead){0};
+        if (!upload_segment(link, path, name.text, refusal, error))
+            return false;
+    }
     attempt->outcome = refusal->kind == 0 ? SEGMENT_SENT : SEGMENT_REFUSED;
     agent->segments_sent += refusal->kind == 0;
     return true;
@@ -47,15 +93,6 @@ static Attempt judge_fault(Agent *agent, const LedgerEntry *entry)
         return (Attempt){SEGMENT_REFUSED, *entry->fault};
     pass_again(agent, SETTLE_LOOK_MS);
     return (Attempt){.outcome = SEGMENT_WAITING};
-}
-
-static bool examine(Agent *agent, SegmentId id, Path *path, LedgerEntry **entry)
-{
-    const char *folder = agent->settings->archive_dir;
-    if (!folder || !archive_find(folder, name_of(agent, id).text, path))
-        return false;
-    *entry = ledger_entry(&agent->ledger, id);
-    return ledger_examine(*entry, path->text);
 }
 
 bool archived_send(Agent *agent, SegmentId id, Attempt *attempt, Error *error)
@@ -72,7 +109,7 @@ bool archived_send(Agent *agent, SegmentId id, Attempt *attempt, Error *error)
     }
     /* A refusal may have been for another copy, which the mining host has set aside since. */
     if (!entry->fault || entry->compared || clock_ms() - entry->sent_at > REFUSAL_LIFE_MS) {
-        if (!send_file(agent, id, path.text, attempt, error))
+        if (!send_file(agent, id, path.text, entry, attempt, error))
             return false;
         if (attempt->outcome == SEGMENT_WAITING || error_is_retryable(&attempt->reason))
             return true;
@@ -95,7 +132,7 @@ static bool fetch_and_send(Agent *agent, SegmentId id, bool from_server, Attempt
         return true;
     }
     attempt->reason = (Error){0};
-    const bool linked = send_file(agent, id, path.text, attempt, error);
+    const bool linked = send_file(agent, id, path.text, NULL, attempt, error);
     unlink(path.text);
     return linked;
 }

@@ -96,7 +96,7 @@ static bool supply(Agent *agent, SegmentId id, Scn *next, Error *error)
 
 /* A running stream looks after its own segment and those after it. An agent that stands by only fills holes, which its
  * own archive may do when the leader's cannot. */
-static Scn pass_end(const Agent *agent)
+Scn pass_end(const Agent *agent)
 {
     const Inventory *inventory = &agent->inventory;
     if (live_is_running(agent))

@@ -217,6 +217,7 @@ static bool converse(Run *run, Error *error)
     hold_free(&agent->hold);
     link_close(agent->link);
     agent->link = NULL;
+    agent->ahead = (SentAhead){0};
     return linked;
 }
 

@@ -64,7 +64,7 @@ static json_t *request_for(SegmentId id)
     return request;
 }
 
-static bool await_verdict(Link *link, Error *refusal, Error *error)
+bool upload_await_verdict(Link *link, Error *refusal, Error *error)
 {
     Frame frame;
     Error verdict = {0};
@@ -119,23 +119,13 @@ static bool send_chunks(Link *link, Reading *reading, uint32_t streamed, Error *
     return linked;
 }
 
-/* An upload that is not ended is dropped by the receiver. */
-static bool send_contents(Link *link, Reading *reading, uint32_t streamed, Error *refusal, Error *error)
-{
-    if (!send_chunks(link, reading, streamed, refusal, error))
-        return false;
-    if (refusal->kind || !check_size(reading, reading->offset + reading->size, refusal))
-        return true;
-    return link_send_tree(link, FRAME_LOG_END, json_object(), error) && await_verdict(link, refusal, error);
-}
-
 static bool parse_name(const Reading *reading, SegmentId *id, Error *error)
 {
     return segment_name_parse(reading->name, reading->header.segment_size, &id->timeline, &id->start) ||
            error_set(error, ERROR_CORRUPT, NULL, "\"%s\" cannot be the name of a log of this size", reading->name);
 }
 
-bool upload_segment(Link *link, const char *path, const char *name, uint32_t streamed, Error *refusal, Error *error)
+bool upload_contents(Link *link, const char *path, const char *name, uint32_t streamed, Error *refusal, Error *error)
 {
     Reading reading;
     SegmentId id;
@@ -148,10 +138,23 @@ bool upload_segment(Link *link, const char *path, const char *name, uint32_t str
         tree_set_int(request, "segment_size", reading.header.segment_size);
         tree_set_int(request, "streamed", streamed);
         linked = link_send_tree(link, FRAME_LOG_BEGIN, request, error) &&
-                 send_contents(link, &reading, streamed, refusal, error);
+                 send_chunks(link, &reading, streamed, refusal, error);
+        if (refusal->kind == 0)
+            check_size(&reading, reading.offset + reading.size, refusal);
     }
     close_segment(&reading);
     return linked;
+}
+
+bool upload_end(Link *link, Error *error)
+{
+    return link_send_tree(link, FRAME_LOG_END, json_object(), error);
+}
+
+bool upload_segment(Link *link, const char *path, const char *name, Error *refusal, Error *error)
+{
+    return upload_contents(link, path, name, 0, refusal, error) &&
+           (refusal->kind != 0 || (upload_end(link, error) && upload_await_verdict(link, refusal, error)));
 }
 
 bool upload_history(Link *link, uint32_t timeline, const Buffer *text, uint64_t system_id, Error *refusal, Error *error)
@@ -161,7 +164,7 @@ bool upload_history(Link *link, uint32_t timeline, const Buffer *text, uint64_t 
     tree_set_u64(request, "system_id", system_id);
     tree_set(request, "text", json_stringn_nocheck(text->size > 0 ? (const char *)text->data : "", text->size));
     *refusal = (Error){0};
-    return link_send_tree(link, FRAME_HISTORY, request, error) && await_verdict(link, refusal, error);
+    return link_send_tree(link, FRAME_HISTORY, request, error) && upload_await_verdict(link, refusal, error);
 }
 
 static bool match_digest(Reading *reading, const json_t *digest, Error *error)

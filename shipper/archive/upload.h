@@ -5,9 +5,16 @@
 #include "common/wal/segment.h"
 #include "common/wire/link.h"
 
-/* name is the segment's. Its first `streamed` bytes are with the receiver already, and are left out. */
-MUST_CHECK bool upload_segment(Link *link, const char *path, const char *name, uint32_t streamed, Error *refusal,
-                               Error *error);
+/* name is the segment's. */
+MUST_CHECK bool upload_segment(Link *link, const char *path, const char *name, Error *refusal, Error *error);
+
+/* The same in three steps. The first `streamed` bytes are with the receiver already, and are left out. The receiver
+ * drops contents that are not ended before the next ones begin. */
+MUST_CHECK bool upload_contents(Link *link, const char *path, const char *name, uint32_t streamed, Error *refusal,
+                                Error *error);
+MUST_CHECK bool upload_end(Link *link, Error *error);
+MUST_CHECK bool upload_await_verdict(Link *link, Error *refusal, Error *error);
+
 /* system_id is 0 if it is not known whose history this is. */
 MUST_CHECK bool upload_history(Link *link, uint32_t timeline, const Buffer *text, uint64_t system_id, Error *refusal,
                                Error *error);

@@ -32,7 +32,7 @@ static bool push_segment(const Settings *settings, Link *link, const char *path,
     SegmentName name;
     snprintf(name.text, sizeof name.text, "%.*s", SEGMENT_NAME_LENGTH, file_name);
     return await_standbys(settings, link, path, name.text, error) &&
-           upload_segment(link, path, name.text, 0, refusal, error);
+           upload_segment(link, path, name.text, refusal, error);
 }
 
 static bool push_history(Link *link, const char *path, const char *file_name, Error *refusal, Error *error)

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 
 enum {
-    CAPTURE_PATIENCE_MS = 1000, /* the target idles while a look follows a capture that has a backlog too */
+    CAPTURE_PATIENCE_MS = 2000, /* the target idles while a look follows a capture that has a backlog too */
     CAPTURE_WAIT_MS = 20,
     /* After a look in vain, so that looking takes a twentieth of the time at most. */
     REST_PER_LOOK = 20,
