@@ -5,9 +5,10 @@
 
 #include <stdlib.h>
 
-/* Past this many, definitions are dropped at the next file, so that tables which come and go do not pile up. */
 enum {
-    KEPT_DEFINITIONS = 50000
+    /* Past this many, definitions are dropped at the next file, so that tables which come and go do not pile up. */
+    KEPT_DEFINITIONS = 50000,
+    DATA_HEAD_SIZE = 5, /* a value's state and size */
 };
 
 struct Decoder {
@@ -19,6 +20,7 @@ struct Decoder {
     Transaction transaction;
     Buffer names; /* the transaction's strings, which outlive its first block */
     Entry entry;
+    Entry blank; /* a copy is quicker than the string instruction that a compiler clears with */
     const Table **tables;
     size_t table_capacity;
     Value old_row[TABLE_MAX_COLUMNS];
@@ -27,7 +29,9 @@ struct Decoder {
 
 Decoder *decoder_new(void)
 {
-    return memory_zeroed(1, sizeof(Decoder));
+    Decoder *decoder = memory_zeroed(1, sizeof *decoder);
+    decoder->blank.transaction = &decoder->transaction;
+    return decoder;
 }
 
 void decoder_free(Decoder *decoder)
@@ -94,17 +98,28 @@ static bool read_begin(Decoder *decoder, Cursor *body)
     return !names.overrun;
 }
 
+/* The hottest loop of every consumer, so it checks its own bounds. */
 static inline bool read_values(Cursor *body, Value *values, size_t count)
 {
+    const uint8_t *next = body->next;
+    size_t left = body->left;
     for (Value *value = values; value < values + count; value++) {
-        *value = (Value){.state = (ValueState)cursor_u8(body)};
-        if (value->state > VALUE_UNDECODED)
+        if (left == 0 || *next > VALUE_UNDECODED)
             return false;
-        if (value_has_data(value)) {
-            value->size = cursor_u32(body);
-            value->data = (const char *)cursor_take(body, value->size);
+        Value read = {.state = (ValueState)*next};
+        size_t taken = 1;
+        if (value_has_data(&read)) {
+            if (left < DATA_HEAD_SIZE || (read.size = load_u32(next + 1)) > left - DATA_HEAD_SIZE)
+                return false;
+            read.data = (const char *)next + DATA_HEAD_SIZE;
+            taken = DATA_HEAD_SIZE + (size_t)read.size;
         }
+        *value = read;
+        next += taken;
+        left -= taken;
     }
+    body->next = next;
+    body->left = left;
     return true;
 }
 
@@ -164,7 +179,8 @@ static bool read_entry(Decoder *decoder, uint8_t kind, Cursor *body)
     if (kind < ENTRY_BEGIN || kind > ENTRY_MARK || decoder->in_transaction == (kind == ENTRY_BEGIN))
         return false;
     json_decref(decoder->entry.detail);
-    decoder->entry = (Entry){.kind = (EntryKind)kind, .transaction = &decoder->transaction};
+    decoder->entry = decoder->blank;
+    decoder->entry.kind = (EntryKind)kind;
     if (kind == ENTRY_BEGIN)
         return read_begin(decoder, body);
     if (kind == ENTRY_TABLE)

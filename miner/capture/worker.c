@@ -15,6 +15,7 @@
 
 enum {
     CHECKPOINT_INTERVAL_MS = 1000,
+    BACKLOG_CHECKPOINT_INTERVAL_MS = 3000, /* mining stands still during the sync */
     HOLD_POLL_MS = 50,
     IDLE_MS = 5000,
     FULL_DISK_DELAY_MS = 60 * 1000,
@@ -87,7 +88,9 @@ static bool mine_until_interrupted(Worker *worker, Capture *capture, Error *erro
         if (starting && capture_miner(capture))
             worker->restart_point = (RestartPoint){0};
         const bool ending = should_let_go(worker, capture);
-        if (capture_is_ahead(capture) && (ending || clock_ms() - checkpoint_ms >= CHECKPOINT_INTERVAL_MS)) {
+        const int64_t interval_ms =
+            worker->step.kind == STEP_MORE ? BACKLOG_CHECKPOINT_INTERVAL_MS : CHECKPOINT_INTERVAL_MS;
+        if (capture_is_ahead(capture) && (ending || clock_ms() - checkpoint_ms >= interval_ms)) {
             if (!capture_checkpoint(capture, error))
                 return false;
             checkpoint_ms = clock_ms();
