@@ -85,12 +85,11 @@ static bool mine_and_print(const Arguments *arguments, PastQuery *query, const R
     Printing *printing;
     if (!printing_start(printer, rules, &printing, error))
         return false;
-    query->encoder = encoder_new(printing_add, printing);
+    query->encoder = printing_encoder(printing);
     const bool mined = mine_source(arguments, query, error);
     Error later; /* either follows from a failure that is reported, or hides behind it */
     encoder_abandon(query->encoder);
     const bool handed_over = encoder_flush(query->encoder, mined ? error : &later);
-    encoder_free(query->encoder);
     uint64_t transactions;
     if (!printing_finish(printing, &transactions, error) || !mined || !handed_over) {
         if (!printer_flush(printer, &later) && later.system_code != error->system_code)

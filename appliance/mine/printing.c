@@ -10,6 +10,7 @@
 
 struct Printing {
     pthread_t thread;
+    Encoder *encoder;
     Conveyor *blocks;
     /* The thread's own, until it has ended: */
     Printer *printer;
@@ -57,8 +58,23 @@ static void *print_blocks(void *context)
     return NULL;
 }
 
+static bool hand_over(void *context, const uint8_t *block, size_t size, bool ends_at_commit, Error *error)
+{
+    (void)block;
+    (void)size;
+    (void)ends_at_commit;
+    const Printing *printing = context;
+    Buffer *empty = conveyor_load(printing->blocks);
+    if (!empty)
+        return error_set(error, ERROR_FAILED, NULL, "printing has failed");
+    encoder_trade_block(printing->encoder, empty);
+    conveyor_send(printing->blocks);
+    return true;
+}
+
 static void free_printing(Printing *printing)
 {
+    encoder_free(printing->encoder);
     conveyor_free(printing->blocks);
     filter_free(printing->filter);
     decoder_free(printing->decoder);
@@ -69,6 +85,7 @@ bool printing_start(Printer *printer, const RuleSet *rules, Printing **printing,
 {
     Printing *started = memory_alloc(sizeof *started);
     *started = (Printing){
+        .encoder = encoder_new(hand_over, started),
         .blocks = conveyor_new(),
         .printer = printer,
         .decoder = decoder_new(),
@@ -84,16 +101,9 @@ bool printing_start(Printer *printer, const RuleSet *rules, Printing **printing,
     return false;
 }
 
-bool printing_add(void *context, const uint8_t *block, size_t size, bool ends_at_commit, Error *error)
+Encoder *printing_encoder(const Printing *printing)
 {
-    (void)ends_at_commit;
-    const Printing *printing = context;
-    Buffer *copy = conveyor_load(printing->blocks);
-    if (!copy)
-        return error_set(error, ERROR_FAILED, NULL, "printing has failed");
-    buffer_add(copy, block, size);
-    conveyor_send(printing->blocks);
-    return true;
+    return printing->encoder;
 }
 
 bool printing_finish(Printing *printing, uint64_t *transactions, Error *error)

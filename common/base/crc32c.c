@@ -20,8 +20,14 @@ enum {
 
 __attribute__((target("sse4.2"))) static inline uint32_t crc_short(uint32_t crc, const uint8_t *next, size_t size)
 {
+    uint64_t wide = crc;
+    for (; size >= 32; size -= 32, next += 32) {
+        wide = _mm_crc32_u64(_mm_crc32_u64(wide, load_u64(next)), load_u64(next + 8));
+        wide = _mm_crc32_u64(_mm_crc32_u64(wide, load_u64(next + 16)), load_u64(next + 24));
+    }
     for (; size >= 8; size -= 8, next += 8)
-        crc = (uint32_t)_mm_crc32_u64(crc, load_u64(next));
+        wide = _mm_crc32_u64(wide, load_u64(next));
+    crc = (uint32_t)wide;
     if (size & 4) {
         crc = _mm_crc32_u32(crc, load_u32(next));
         next += 4;

@@ -217,6 +217,14 @@ bool encoder_flush(Encoder *encoder, Error *error)
     return taken;
 }
 
+void encoder_trade_block(Encoder *encoder, Buffer *empty)
+{
+    const Buffer full = encoder->block;
+    buffer_reserve(empty, BLOCK_HEADER_SIZE);
+    encoder->block = *empty;
+    *empty = full;
+}
+
 void encoder_abandon(Encoder *encoder)
 {
     if (encoder->in_transaction)

@@ -16,6 +16,8 @@ void encoder_free(Encoder *encoder); /* accepts NULL */
 MUST_CHECK bool encoder_add(Encoder *encoder, const Entry *entry, Error *error);
 /* Hands the sink what is pending, if anything. */
 MUST_CHECK bool encoder_flush(Encoder *encoder, Error *error);
+/* For a sink that keeps its block: swaps it for an empty buffer, which spares a copy. */
+void encoder_trade_block(Encoder *encoder, Buffer *empty);
 /* After a failure: drops what is pending of the open transaction, so that a last flush hands over the whole ones. */
 void encoder_abandon(Encoder *encoder);
 /* Makes the following blocks readable without the earlier ones. Flush first. */

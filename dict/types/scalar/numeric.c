@@ -25,31 +25,46 @@ typedef struct {
 
 static inline unsigned group_at(const Numeric *numeric, int index)
 {
-    return index >= 0 && index < numeric->count ? load_u16(numeric->groups + 2 * (size_t)index) : 0;
+    return (unsigned)index < (unsigned)numeric->count ? load_u16(numeric->groups + 2 * (size_t)index) : 0;
+}
+
+static inline uint32_t text_of_group(unsigned group)
+{
+    const size_t hundreds = group / 100, rest = group % 100;
+    return load_u16(DIGIT_PAIRS + 2 * hundreds) | (uint32_t)load_u16(DIGIT_PAIRS + 2 * rest) << 16;
 }
 
 static inline uint8_t *put_group(uint8_t *at, unsigned group)
 {
-    return digits_put_pair(digits_put_pair(at, group / 100), group % 100);
+    const uint32_t text = text_of_group(group);
+    return mempcpy(at, &text, sizeof text);
+}
+
+/* Without its leading zeros, but it writes four bytes all the same. */
+static inline uint8_t *put_first_group(uint8_t *at, unsigned group)
+{
+    const unsigned zeros = (group < 1000) + (group < 100) + (group < 10);
+    const uint32_t text = text_of_group(group) >> 8 * zeros;
+    return (uint8_t *)mempcpy(at, &text, sizeof text) - zeros;
 }
 
 static bool add_finite(const Numeric *numeric, Buffer *out)
 {
     for (int i = 0; i < numeric->count; i++) {
-        if (group_at(numeric, i) >= GROUP_LIMIT)
+        if (load_u16(numeric->groups + 2 * (size_t)i) >= GROUP_LIMIT)
             return false;
     }
     const int whole_groups = numeric->weight < 0 ? 1 : numeric->weight + 1;
     uint8_t *at = buffer_reserve(out, (size_t)(whole_groups + 2) * GROUP_DIGITS + (size_t)numeric->scale);
     *at = '-';
-    at = digits_put_unsigned(at + numeric->negative, numeric->weight < 0 ? 0 : group_at(numeric, 0));
+    at = put_first_group(at + numeric->negative, numeric->weight < 0 ? 0 : group_at(numeric, 0));
     for (int i = 1; i < whole_groups; i++)
         at = put_group(at, group_at(numeric, i));
 
     if (numeric->scale > 0) {
         *at++ = '.';
-        for (int done = 0; done < numeric->scale; done += GROUP_DIGITS)
-            put_group(at + done, group_at(numeric, numeric->weight + 1 + done / GROUP_DIGITS));
+        for (int done = 0, i = numeric->weight + 1; done < numeric->scale; done += GROUP_DIGITS)
+            put_group(at + done, group_at(numeric, i++));
     }
     buffer_extend_to(out, at + numeric->scale);
     return true;
