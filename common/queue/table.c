@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 enum {
-    /* Measured: a table, with the plans that are kept beside it, takes about this many times its encoded size. */
+    /* Measured: a table, with the plans that are kept beside it, takes up to this many times its encoded size. */
     MEMORY_PER_ENCODED_BYTE = 4
 };
 

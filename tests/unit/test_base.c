@@ -1,8 +1,11 @@
 #include "common/base/crc32c.h"
 #include "common/base/cursor.h"
+#include "common/base/digits.h"
 #include "common/base/map.h"
 #include "tests/unit/check.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 static uint32_t crc_bit_by_bit(const uint8_t *bytes, size_t size)
@@ -29,6 +32,39 @@ TEST(crc32c_is_right_at_every_length_alignment_and_split)
         assert_int_equal(crc32c(crc32c(0, start, size / 3), start + size / 3, size - size / 3),
                          crc_bit_by_bit(start, size));
     }
+}
+
+TEST(a_records_checksum_takes_its_header_last)
+{
+    uint8_t record[600], reordered[sizeof record];
+    unsigned seed = 3;
+    for (size_t at = 0; at < sizeof record; at++)
+        record[at] = (uint8_t)rand_r(&seed);
+    for (size_t size = 24; size <= sizeof record; size++) {
+        memcpy(mempcpy(reordered, record + 24, size - 24), record, 20);
+        assert_int_equal(crc32c_of_record(record, size), crc_bit_by_bit(reordered, size - 4));
+    }
+}
+
+static void assert_printed_right(int64_t value)
+{
+    char wanted[DIGITS_MAX + 1];
+    uint8_t text[DIGITS_MAX + 1];
+    snprintf(wanted, sizeof wanted, "%" PRId64, value);
+    *digits_put_signed(text, value) = '\0';
+    assert_string_equal((const char *)text, wanted);
+}
+
+TEST(integers_print_right_at_every_length)
+{
+    for (int64_t value = -20000; value < 100020000; value += value < 20000 ? 1 : 997)
+        assert_printed_right(value);
+    for (size_t power = 0; power < 19; power++) {
+        assert_printed_right((int64_t)POWERS_OF_TEN[power] - 1);
+        assert_printed_right(-(int64_t)POWERS_OF_TEN[power]);
+    }
+    assert_printed_right(INT64_MIN);
+    assert_printed_right(INT64_MAX);
 }
 
 TEST(a_map_agrees_with_an_array_through_random_changes)
@@ -65,6 +101,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(crc32c_is_right_at_every_length_alignment_and_split),
+        cmocka_unit_test(a_records_checksum_takes_its_header_last),
+        cmocka_unit_test(integers_print_right_at_every_length),
         cmocka_unit_test(a_map_agrees_with_an_array_through_random_changes),
         cmocka_unit_test(a_cursor_stays_overrun),
     };

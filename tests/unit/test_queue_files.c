@@ -296,6 +296,50 @@ TEST(a_position_holds_the_files_after_it)
     }
 }
 
+TEST(a_reader_at_the_end_learns_whether_more_is_at_hand)
+{
+    Queue *queue = *state;
+    queue_writer_expect_more(queue->writer, true);
+    write_transaction(queue, 10, 1);
+    assert_reads(queue, "10");
+    assert_true(queue_reader_is_growing(queue->reader));
+
+    queue_writer_expect_more(queue->writer, false);
+    assert_succeeds(queue_writer_publish(queue->writer, 0, &error));
+    assert_reads(queue, "");
+    assert_false(queue_reader_is_growing(queue->reader));
+}
+
+static size_t count_files(const Queue *queue)
+{
+    QueueFile *files = NULL;
+    size_t count = 0;
+    assert_succeeds(queue_list(queue->home, &files, &count, &error));
+    free(files);
+    return count;
+}
+
+TEST(a_file_with_many_definitions_grows_larger)
+{
+    Queue *queue = *state;
+    Encoder *encoder = queue_writer_encoder(queue->writer);
+    write_rows(queue, 10, 1, 0);
+    for (uint32_t oid = 1000; encoder_definition_bytes(encoder) < 1536 * 1024; oid++) {
+        const Table *table = sample_table(oid, 'd', "public.other body:text");
+        const Entry row = {.kind = ENTRY_INSERT, .table = table, .new_row = &(Value){.state = VALUE_NULL}};
+        assert_succeeds(encoder_add(encoder, &row, &error));
+        table_release(table);
+    }
+    commit(queue);
+    write_transaction(queue, 20, A_WHOLE_FILE);
+    assert_int_equal(count_files(queue), 1);
+    write_transaction(queue, 30, A_WHOLE_FILE / 2);
+    assert_int_equal(count_files(queue), 2);
+    write_transaction(queue, 40, A_WHOLE_FILE);
+    assert_int_equal(count_files(queue), 3);
+    assert_reads(queue, "10 20 30 40");
+}
+
 #define WITH_QUEUE(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
@@ -314,6 +358,8 @@ int main(void)
         WITH_QUEUE(a_transaction_that_comes_back_different_fails_its_reader),
         WITH_QUEUE(searches_find_times_and_commits),
         WITH_QUEUE(a_position_holds_the_files_after_it),
+        WITH_QUEUE(a_reader_at_the_end_learns_whether_more_is_at_hand),
+        WITH_QUEUE(a_file_with_many_definitions_grows_larger),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

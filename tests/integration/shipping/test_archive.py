@@ -73,6 +73,18 @@ def bad_copies(good):
             ("", changed(good, 300), "is damaged at")]
 
 
+def test_a_bad_copy_that_went_ahead_is_blamed_on_nobody_else(site):
+    """Each log travels before the verdict on the last one is in."""
+    names = site.fill(6)
+    archive = site.private_archive()
+    site.sandbox.write(archive / names[1], changed(site.original(names[1]), 300))
+    site.sandbox.write(archive / names[3], site.original(names[3])[:SEGMENT_SIZE // 2])
+    said = site.shipper.run("run", "--once", expect=1).stderr
+    assert names[1] in said and "is damaged at" in said
+    assert [name for name in names if name not in site.held()] == [names[1], names[3]]
+    assert all((site.logs / name).read_bytes() == site.original(name) for name in site.held())
+
+
 def test_push_names_each_bad_copy(site):
     name, = site.fill(1)
     for suffix, contents, words in bad_copies(site.original(name)):
