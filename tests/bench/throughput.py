@@ -1,5 +1,6 @@
 """Mining, applying and the first load, each beside PostgreSQL's own way."""
 
+import statistics
 import subprocess
 import time
 from typing import Iterator
@@ -32,8 +33,10 @@ def mine_one(workload: Workload, scale: float) -> Figure:
         changes = workload(source, scale)
         source.archive_all()
         assert sandbox.run(*command, input=b"").stdout.count(b"\n") == changes
-        ours = seconds(lambda: sandbox.run(*command, stdout=subprocess.DEVNULL), 5)
-        peer = seconds(lambda: source.sql(DECODE), 5)
+        # In turns, so that a machine whose speed drifts treats both alike.
+        turns = [(seconds(lambda: sandbox.run(*command, stdout=subprocess.DEVNULL)),
+                  seconds(lambda: source.sql(DECODE))) for _ in range(5)]
+        ours, peer = map(statistics.median, zip(*turns))
     return Figure(f"mine {workload.__name__}", changes / ours, changes / peer, "changes/s", "pgoutput", 4, True, True)
 
 

@@ -189,6 +189,22 @@ TEST(a_span_pays_only_if_it_beats_batches)
     assert_false(pays(100000, 8, false, 2));
 }
 
+TEST(only_updates_that_merge_with_nothing_use_up_hope)
+{
+    Span span = load_and_update(1000, 10, false);
+    assert_true(span_is_hopeful(&span, 2, 0));
+    span_free(&span);
+
+    for (int pass = 0; pass < 3; pass++, span_end_batch(&span)) {
+        for (int key = 0; key < 1024; key++)
+            add(&span, (Step){ENTRY_UPDATE, key, key, pass});
+        span_end_transaction(&span);
+        assert_true(span_is_hopeful(&span, 2, 1024));
+        assert_int_equal(span_is_hopeful(&span, 2, 1023), pass > 0);
+    }
+    span_free(&span);
+}
+
 TEST(every_key_is_found_again_after_the_slots_have_grown)
 {
     Span span = load_and_update(50000, 2, false);
@@ -223,6 +239,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_span_leaves_the_same_rows_and_meets_the_same_conflicts),
         cmocka_unit_test(a_span_pays_only_if_it_beats_batches),
+        cmocka_unit_test(only_updates_that_merge_with_nothing_use_up_hope),
         cmocka_unit_test(every_key_is_found_again_after_the_slots_have_grown),
         cmocka_unit_test(other_changes_the_second_time_are_noticed),
         cmocka_unit_test(a_change_whose_key_is_unknown_is_not_taken),

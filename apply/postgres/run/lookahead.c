@@ -14,6 +14,10 @@ enum {
     /* After a look in vain, so that looking takes a twentieth of the time at most. */
     REST_PER_LOOK = 20,
     MIN_REST_MS = 1000,
+    /* A backlog may be short, so its first look gives up soon. */
+    FIRST_ALLOWED_UPDATES = 20000,
+    MAX_ALLOWED_UPDATES = 1 << 30,
+    BETWEEN_BACKLOGS_MS = 60000,
     /* A part is gathered in less time than the target needs for what is still on its way there. */
     PART_SIZE_PER_TABLE = 512 * 1024,
     NUDGE_INTERVAL_MS = 20,
@@ -108,8 +112,9 @@ static void note_commit(Attempt *attempt, const Transaction *transaction)
 }
 
 /* The span ends before whatever it cannot hold. That includes an error, which reading for a batch will meet again. */
-static void look(Attempt *attempt, Scn until)
+static void look(const Lookahead *lookahead, Attempt *attempt)
 {
+    const size_t connections = attempt->committer->settings->parallelism;
     Intake *intake = attempt->committer->intake;
     const int64_t patient_until = clock_ms() + CAPTURE_PATIENCE_MS;
     Error ignored;
@@ -120,9 +125,10 @@ static void look(Attempt *attempt, Scn until)
             if (goes_on)
                 feed_wait(intake->feed, CAPTURE_WAIT_MS);
         } else if (entry->kind == ENTRY_BEGIN) {
-            goes_on = note_begin(attempt, entry->transaction, until);
+            goes_on = note_begin(attempt, entry->transaction, lookahead->until);
         } else if (entry->kind == ENTRY_COMMIT) {
             note_commit(attempt, entry->transaction);
+            goes_on = span_is_hopeful(&attempt->span, connections, lookahead->allowed_updates);
         } else {
             goes_on = note_change(attempt, entry);
         }
@@ -240,6 +246,8 @@ static void rest(Lookahead *lookahead, int64_t looked_ms)
     const int64_t rest_ms = looked_ms * REST_PER_LOOK;
     lookahead->rests_until_ms = clock_ms() + (rest_ms > MIN_REST_MS ? rest_ms : MIN_REST_MS);
     lookahead->rests_through = lookahead->committer->handed.position.scn + 1;
+    if (lookahead->allowed_updates < MAX_ALLOWED_UPDATES)
+        lookahead->allowed_updates *= 2;
 }
 
 bool lookahead_run(Lookahead *lookahead, Error *error)
@@ -248,14 +256,18 @@ bool lookahead_run(Lookahead *lookahead, Error *error)
     if (!committer_drain(committer, error))
         return false;
     const int64_t began_ms = clock_ms();
+    if (lookahead->allowed_updates == 0 || began_ms - lookahead->rests_until_ms > BETWEEN_BACKLOGS_MS)
+        lookahead->allowed_updates = FIRST_ALLOWED_UPDATES;
     Attempt attempt = {.committer = committer, .hold_checked_ms = began_ms};
     intake_return(committer->intake, &committer->handed);
-    look(&attempt, lookahead->until);
+    look(lookahead, &attempt);
     intake_return(committer->intake, &committer->handed);
     const bool pays = span_pays(&attempt.span, committer->settings->parallelism);
-    if (!pays)
-        rest(lookahead, clock_ms() - began_ms);
     const bool done = !pays || write_or_give_up(lookahead, &attempt, error);
+    if (pays)
+        lookahead->rests_until_ms = clock_ms();
+    else
+        rest(lookahead, clock_ms() - began_ms);
     span_free(&attempt.span);
     batch_free(&attempt.part);
     map_free(&attempt.tables, NULL);

@@ -7,7 +7,8 @@
 /* Zero it, and set the first two members. */
 typedef struct {
     Committer *committer;
-    Scn until; /* the last commit that may be applied */
+    Scn until;                /* the last commit that may be applied */
+    uint64_t allowed_updates; /* for span_is_hopeful(): it doubles with each look in vain */
     int64_t rests_until_ms;
     Scn rests_through; /* batches have to get this far first */
 } Lookahead;

@@ -174,6 +174,7 @@ static void link_note(Span *span, size_t offset, uint32_t hash)
         note->is_insert = earlier->is_insert;
     } else if (!earlier || earlier->batch != note->batch) {
         span->work += work_of(note);
+        span->unmerged_updates += !note->is_insert;
     }
 }
 
@@ -224,10 +225,19 @@ void span_close(Span *span)
 }
 
 /* Each further connection counts as three quarters of one, since they wait for each other and share an index. */
+static bool beats_batches(const Span *span, size_t connections)
+{
+    return span->work * (3 * connections + 1) <= span->batched_work * 4;
+}
+
+bool span_is_hopeful(const Span *span, size_t connections, uint64_t allowed_updates)
+{
+    return span->unmerged_updates <= allowed_updates || beats_batches(span, connections);
+}
+
 bool span_pays(const Span *span, size_t connections)
 {
-    return span->work + MIN_SAVED_WORK <= span->batched_work &&
-           span->work * (3 * connections + 1) <= span->batched_work * 4;
+    return span->work + MIN_SAVED_WORK <= span->batched_work && beats_batches(span, connections);
 }
 
 Fate span_follow(Span *span, const Entry *entry, bool by_key)

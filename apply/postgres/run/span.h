@@ -27,6 +27,7 @@ typedef struct {
     uint16_t batch;
     uint64_t work;         /* for the target, in no unit */
     uint64_t batched_work; /* the same, if the changes went in ordinary batches */
+    uint64_t unmerged_updates;
     Buffer scratch;
 } Span;
 
@@ -38,6 +39,8 @@ void span_end_transaction(Span *span);
 void span_end_batch(Span *span);
 /* At most, once the changes added so far are compared. */
 size_t span_memory(const Span *span);
+/* Whether to look further. Inserts may yet be overtaken at a great saving, so only updates and deletes use up hope. */
+bool span_is_hopeful(const Span *span, size_t connections, uint64_t allowed_updates);
 /* Ends the first time, and drops the transaction that is open. */
 void span_close(Span *span);
 /* Whether one connection would write it sooner than that many would write its batches. */
