@@ -16,14 +16,9 @@ typedef struct {
     size_t file_count;
 } QueueView;
 
-static uint64_t bytes_after(const QueueView *queue, Scn position)
+static int64_t bytes_after(const QueueView *queue, Scn position)
 {
-    uint64_t bytes = 0;
-    for (size_t at = 0; at < queue->file_count; at++) {
-        if (at + 1 == queue->file_count || queue->files[at + 1].after > position)
-            bytes += queue->files[at].size;
-    }
-    return bytes;
+    return (int64_t)queue_files_size_after(queue->files, queue->file_count, &queue->head.end, position);
 }
 
 /* Lag is the age of the oldest transaction still to do, so a quiet source shows none and a stuck consumer's grows. */
@@ -47,7 +42,7 @@ static void add_position(json_t *members, const QueueView *queue, const Consumer
     const Scn through = tree_scn(members, "through_scn");
     tree_set_scn(members, "scn", finished);
     tree_set_scn(members, "until", consumer->until);
-    tree_set_int(members, "held_bytes", holds ? (int64_t)bytes_after(queue, consumer->released.scn) : 0);
+    tree_set_int(members, "held_bytes", holds ? bytes_after(queue, consumer->released.scn) : 0);
     tree_set(members, "lag_bytes", json_null());
     tree_set(members, "lag_seconds", json_null());
     if (holds && !consumer->loading)
@@ -111,7 +106,7 @@ static void add_queue(json_t *status, const QueueView *queue)
 {
     json_t *members = tree_object(status, "queue");
     tree_set_int(members, "files", (int64_t)queue->file_count);
-    tree_set_int(members, "bytes", (int64_t)bytes_after(queue, 0));
+    tree_set_int(members, "bytes", bytes_after(queue, 0));
     tree_set_scn(members, "last_scn", queue->head.end.last_commit);
     tree_set_time(members, "last_time", queue->head.end.last_time);
 }

@@ -54,6 +54,13 @@ static const TableCheck TABLE_CHECKS[] = {
      FINDING_WARNING, "unlogged, so the log does not carry the rows",
      "If the rows matter, run:", "no table is unlogged"},
 
+    {"with " USER_TABLES " select t.oid, format('%s (%I)', t.oid::regclass, m.amname),"
+     "  format('ALTER TABLE %s SET ACCESS METHOD heap;', t.oid::regclass)"
+     " from tables t join pg_am m on m.oid = t.relam where m.amhandler <> 'pg_catalog.heap_tableam_handler'::regproc"
+     " order by 2",
+     FINDING_WARNING, "not stored as a heap, so its changes may not be in the log",
+     "If the rows matter, move them to a heap. From PostgreSQL 15, run:", NULL},
+
     {"with " USER_TABLES " select oid, oid::regclass, format('ALTER TABLE %s REPLICA IDENTITY FULL;', oid::regclass)"
      " from tables t where relpersistence = 'p' and relreplident <> 'f' and " HAS_REPLICA_KEY " order by 3",
      FINDING_OK, "only the key of an old row is logged, so an update or delete cannot be undone",

@@ -103,6 +103,15 @@ bool queue_find_last(const char *home, Scn after, Scn through, Transaction *foun
     return scanned;
 }
 
+uint64_t queue_files_size_after(const QueueFile *files, size_t count, const QueueEnd *end, Scn after)
+{
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < count; i++)
+        if ((i + 1 < count ? files[i + 1].after : end->last_commit) > after)
+            bytes += files[i].size;
+    return bytes;
+}
+
 bool queue_size_after(const char *home, Scn after, uint64_t *bytes, Error *error)
 {
     QueueHead head;
@@ -111,9 +120,7 @@ bool queue_size_after(const char *home, Scn after, uint64_t *bytes, Error *error
     *bytes = 0;
     if (!queue_head_load(home, &head, error) || !queue_list(home, &files, &count, error))
         return false;
-    for (size_t i = 0; i < count; i++)
-        if ((i + 1 < count ? files[i + 1].after : head.end.last_commit) > after)
-            *bytes += files[i].size;
+    *bytes = queue_files_size_after(files, count, &head.end, after);
     free(files);
     return true;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/queue/entry.h"
+#include "common/queue/head.h"
 
 /* What the queue keeps begins after this position; 0 if nothing was ever purged. */
 MUST_CHECK bool queue_find_start(const char *home, Scn *start, Error *error);
@@ -17,3 +18,4 @@ MUST_CHECK bool queue_find_last(const char *home, Scn after, Scn through, Transa
 
 /* The size of the files that a reader at that position keeps from being purged; 0 if it has read them all. */
 MUST_CHECK bool queue_size_after(const char *home, Scn after, uint64_t *bytes, Error *error);
+uint64_t queue_files_size_after(const QueueFile *files, size_t count, const QueueEnd *end, Scn after);

@@ -1,7 +1,6 @@
 """Clocks and gauges."""
 
 import os
-import statistics
 import threading
 import time
 from dataclasses import dataclass
@@ -29,14 +28,10 @@ class Figure:
         return self.ratio >= self.reach if self.higher_is_better else self.ratio <= self.reach
 
 
-def seconds(action: Callable[[], object], runs: int = 1) -> float:
-    """The median wall time."""
-    times = []
-    for _ in range(runs):
-        start = time.perf_counter()
-        action()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times)
+def seconds(action: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    action()
+    return time.perf_counter() - start
 
 
 def family(pid: int) -> list[int]:

@@ -14,6 +14,10 @@ def examined(module_sandbox):
         create table deferred(a int primary key deferrable);
         create table odd(id int primary key, known hstore, nested pair);
         create unlogged table scratch(id int primary key);
+        create function storage(internal) returns table_am_handler language internal as 'heap_tableam_handler';
+        create access method strange type table handler storage;
+        create access method renamed type table handler heap_tableam_handler;
+        create table stored(id int primary key) using strange; create table usual(id int primary key) using renamed;
         create table ignored(a seg);
         select lo_create(0);
         create role reader login""")
@@ -49,6 +53,8 @@ def test_only_selected_tables_are_judged_and_the_remedies_work(examined):
     assert "drop column public.odd.nested" in remedy_for(warnings, "public.odd.nested (seg): a type")
     assert "pg_dump" in remedy_for(warnings, "large objects")
     assert remedy_for(warnings, "no_such")
+    assert statements(remedy_for(warnings, "public.stored (strange): not stored as a heap")) == (
+        "ALTER TABLE public.stored SET ACCESS METHOD heap;")
     examined.source.sql(statements(remedy_for(warnings, 'public."Key less", public.deferred: no replica identity')))
     examined.source.sql(statements(remedy_for(warnings, "public.scratch: unlogged")))
     examined.source.sql(statements(remedy_for(findings(examined, "ok", 0), "cannot be undone")))

@@ -22,7 +22,7 @@ def test_delay_and_until(replicate):
     after_first = insert(replica, 1)
     insert(replica, 2)
     replica.catch_up()
-    assert ids(replica) == []
+    assert ids(replica) == [] and replica.status()["held_bytes"] > 0
 
     replica.pipeline.configure("delay = 1ms")
     replica.home.run("resume", "main", "--until", after_first)
@@ -30,7 +30,7 @@ def test_delay_and_until(replicate):
     assert ids(replica) == [1] and scn(replica.status()["applied_scn"]) < scn(after_first)
     replica.home.run("resume", "main")
     replica.catch_up()
-    assert ids(replica) == [1, 2]
+    assert ids(replica) == [1, 2] and replica.status()["held_bytes"] == 0
 
 
 def test_a_restore_point_lies_between_two_commits_on_the_target(replicate):
