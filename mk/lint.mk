@@ -10,7 +10,7 @@ ANALYZER_LIMIT := -Xclang -analyzer-config -Xclang max-nodes=10000
 .PHONY: lint format tidy
 lint:
 	@tools/install-packages build test lint
-	clang-format --dry-run -Werror $(C_FILES)
+	@clang-format --dry-run -Werror $(C_FILES)
 	tools/check-includes
 	shellcheck -x $(SHELL_FILES)
 	$(PYTHON) -m flake8 $(SCRIPT_FOLDERS)
@@ -24,4 +24,4 @@ tidy:
 		'clang-tidy --quiet "$$@" -- $(LANGUAGE) $(ANALYZER_LIMIT) -fno-caret-diagnostics' clang-tidy
 
 format:
-	clang-format -i $(C_FILES)
+	@clang-format -i $(C_FILES)

@@ -36,7 +36,7 @@ def mine_one(workload: Workload, scale: float) -> Figure:
         # In turns, so that a machine whose speed drifts treats both alike.
         turns = [(seconds(lambda: sandbox.run(*command, stdout=subprocess.DEVNULL)),
                   seconds(lambda: source.sql(DECODE))) for _ in range(5)]
-        ours, peer = map(statistics.median, zip(*turns))
+    ours, peer = (statistics.median(turn[side] for turn in turns) for side in (0, 1))
     return Figure(f"mine {workload.__name__}", changes / ours, changes / peer, "changes/s", "pgoutput", 4, True, True)
 
 

@@ -56,10 +56,12 @@ def test_changes_that_cannot_stand_for_earlier_ones(replicate):
         insert into long values (repeat('k', 300), 0), (repeat('k', 301), 0), ('short', 0);
         {LOAD}
         update t set body = repeat('large', 2000) where id in (1, 2, -1); select nextval('s');
-        delete from t where id in (3, 4, -2); update t set id = -id where id in (5, 6); update t set id = 3 where id = 7;
+        delete from t where id in (3, 4, -2);
+        update t set id = -id where id in (5, 6); update t set id = 3 where id = 7;
         {CHURN}
-        insert into t values (4, 44), (5, 55), (-2, 22); delete from t where id in (2, -6, 8); update t set n = 9 where id < 6;
-        update whole set n = n + 1; delete from whole where id = 2; update bag set n = 2; update long set n = 1""")
+        insert into t values (4, 44), (5, 55), (-2, 22); delete from t where id in (2, -6, 8);
+        update t set n = 9 where id < 6; update bag set n = 2; update long set n = 1;
+        update whole set n = n + 1; delete from whole where id = 2""")
     replica.assert_equal()
     assert writers(replica) == 1
 
@@ -96,7 +98,8 @@ def test_a_span_ends_before_a_change_of_structure(replicate, between):
 @pytest.mark.parametrize("by_handler", [False, True])
 def test_the_targets_code_sees_all_that_came_before(replicate, by_handler):
     body = "begin insert into public.seen select count(*), sum(n) from public.t;"
-    replica = replicate(TABLE, SMALL_BATCHES + ("handler = public.other call look" if by_handler else ""), on_target=f"""
+    handler = "handler = public.other call look" if by_handler else ""
+    replica = replicate(TABLE, SMALL_BATCHES + handler, on_target=f"""
         create table seen(rows int, total int);
         create function look(op text, old jsonb, new jsonb) returns void language plpgsql as $$ {body} end $$;
         create function react() returns trigger language plpgsql as $$ {body} return null; end $$""")
