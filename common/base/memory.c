@@ -2,6 +2,7 @@
 
 #include "common/base/buffer.h"
 
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -67,4 +68,9 @@ char *string_format(const char *format, ...)
     buffer_vformat(&text, format, arguments);
     va_end(arguments);
     return buffer_release(&text);
+}
+
+void memory_trim(void)
+{
+    malloc_trim(0);
 }

@@ -18,3 +18,5 @@ NEVER_NULL void *memory_grow(void *items, size_t *capacity, size_t needed, size_
 NEVER_NULL char *string_copy(const char *text);
 NEVER_NULL char *string_copy_sized(const char *text, size_t size);
 NEVER_NULL char *string_format(const char *format, ...) PRINTF_LIKE(1, 2);
+/* Gives freed memory back to the system, before work of another shape that could not reuse it. */
+void memory_trim(void);

@@ -255,6 +255,7 @@ bool lookahead_run(Lookahead *lookahead, Error *error)
     Committer *committer = lookahead->committer;
     if (!committer_drain(committer, error))
         return false;
+    memory_trim();
     const int64_t began_ms = clock_ms();
     if (lookahead->allowed_updates == 0 || began_ms - lookahead->rests_until_ms > BETWEEN_BACKLOGS_MS)
         lookahead->allowed_updates = FIRST_ALLOWED_UPDATES;
@@ -272,5 +273,6 @@ bool lookahead_run(Lookahead *lookahead, Error *error)
     batch_free(&attempt.part);
     map_free(&attempt.tables, NULL);
     free(attempt.origin);
+    memory_trim();
     return done;
 }
