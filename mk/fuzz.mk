@@ -1,5 +1,7 @@
 # Each tests/fuzz/fuzz_NAME.c is a libFuzzer target, started from the inputs in tests/fuzz/seeds/NAME if there are any.
-# The default run is short and repeatable. For a long one: make fuzz FUZZ_LIMIT=-max_total_time=600 FUZZ_SEED=0
+# The default run is short and seeded, but how far it gets depends on the machine. A failure prints its input and saves
+# it in build-fuzz; give that file to the fuzzer to repeat it.
+# For a long run: make fuzz FUZZ_LIMIT=-max_total_time=600 FUZZ_SEED=0
 FUZZERS ?= $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
 FUZZ_LIMIT ?= -runs=50000 -max_total_time=8
 FUZZ_SEED ?= 1

@@ -259,7 +259,11 @@ json_t *error_to_tree(const Error *error)
 
 bool error_from_tree(const json_t *tree, Error *error)
 {
-    const int64_t kind = tree_int(tree, "kind");
-    return error_set(error, kind >= ERROR_CONFIG && kind <= ERROR_FAILED ? (ErrorKind)kind : ERROR_FAILED,
-                     tree_text(tree, "hint"), "%s", tree_text_or_empty(tree, "message"));
+    const int64_t number = tree_int(tree, "kind");
+    const ErrorKind kind = number >= ERROR_CONFIG && number <= ERROR_FAILED ? (ErrorKind)number : ERROR_FAILED;
+    const char *message = tree_text_or_empty(tree, "message");
+    if (!message[0])
+        return error_set(error, kind, "Look for the cause in the logs on both hosts.",
+                         "a failure was reported without its reason");
+    return error_set(error, kind, tree_text(tree, "hint"), "%s", message);
 }

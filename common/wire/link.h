@@ -43,5 +43,5 @@ MUST_CHECK bool link_check_alive(const Link *link, Error *error);
 /* The object that a frame holds, which the caller owns; NULL if it is malformed. */
 MUST_CHECK json_t *frame_tree(const Frame *frame, Error *error);
 json_t *error_to_tree(const Error *error);
-/* Returns false. */
+/* Returns false. The message is never empty, whatever the tree holds. */
 bool error_from_tree(const json_t *tree, Error *error);

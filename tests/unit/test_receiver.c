@@ -121,6 +121,20 @@ TEST(a_frame_out_of_place_ends_the_connection)
     }
 }
 
+TEST(a_sender_that_gives_up_always_leaves_a_reason)
+{
+    Scene *scene = *state;
+    greet(scene);
+    say(scene, FRAME_ERROR, "{\"kind\": 3, \"message\": \"the archive is unreadable\"}");
+    assert_refused(play(scene, &error), ERROR_IO, "the archive is unreadable");
+    static const char *const MUTE[] = {"{}", "{\"message\": \"\"}", "{\"message\": 5}"};
+    for (size_t i = 0; i < LENGTH_OF(MUTE); i++) {
+        greet(scene);
+        say(scene, FRAME_ERROR, MUTE[i]);
+        assert_refused(play(scene, &error), ERROR_FAILED, "without its reason");
+    }
+}
+
 TEST(a_request_that_makes_no_sense_is_refused)
 {
     Scene *scene = *state;
@@ -207,6 +221,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         WITH_HOME(a_frame_out_of_place_ends_the_connection),
+        WITH_HOME(a_sender_that_gives_up_always_leaves_a_reason),
         WITH_HOME(a_request_that_makes_no_sense_is_refused),
         WITH_HOME(a_stream_may_repeat_but_not_skip),
         WITH_HOME(half_a_record_gives_way_and_a_whole_one_does_not),

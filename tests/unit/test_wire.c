@@ -2,6 +2,7 @@
 #include "common/wal/check.h"
 #include "common/wire/frame.h"
 #include "common/wire/inventory.h"
+#include "common/wire/news.h"
 #include "shipper/source/lag_target.h"
 #include "tests/unit/check.h"
 #include "tests/unit/sample_segment.h"
@@ -75,6 +76,16 @@ TEST(what_is_missing_goes_by_the_history)
     history_free(&history);
 }
 
+TEST(a_problem_that_comes_without_words_is_given_some)
+{
+    json_t *tree = json_pack("{s:{s:i}}", "problem", "kind", ERROR_TRANSIENT);
+    const AgentNews news = news_from_tree(tree);
+    assert_int_equal(news.problem.kind, ERROR_TRANSIENT);
+    assert_contains(news.problem.message, "without its reason");
+    assert_contains(news.problem.hint, "log");
+    json_decref(tree);
+}
+
 static bool check_in_pieces(const Buffer *bytes, size_t piece, SegmentCheck *check, Error *error)
 {
     *check = segment_check_start(THIRD, SAMPLE_SYSTEM_ID, SEGMENT_SIZE_MIN);
@@ -139,6 +150,7 @@ int main(void)
         cmocka_unit_test(a_frame_is_whole_or_waited_for_or_refused),
         cmocka_unit_test(a_history_says_which_file_to_read),
         cmocka_unit_test(what_is_missing_goes_by_the_history),
+        cmocka_unit_test(a_problem_that_comes_without_words_is_given_some),
         cmocka_unit_test(a_segment_is_checked_in_pieces_of_any_size),
         cmocka_unit_test(any_changed_byte_of_a_record_is_found_and_none_after_the_switch),
         cmocka_unit_test(only_a_log_with_a_commit_in_it_is_closed_for_lag),
