@@ -23,6 +23,8 @@ static const char RIGHTS[] =
     " select o.oid::int8, kind, nspname as schema, name, owner::regrole::text,"
     "  (select relname from pg_depend d join pg_class t on t.oid = refobjid where kind = 'S' and deptype in ('a', 'i')"
     "    and (classid, objid, refclassid) = (catalog, o.oid, catalog)) as table,"
+    "  (select refobjid::int8 from pg_depend where kind = 'S' and deptype in ('a', 'i')"
+    "    and (classid, objid, refclassid) = (catalog, o.oid, catalog)) as table_oid,"
     "  (select string_agg(g, ', ' order by g) from (select distinct (privilege_type || part || ' to '"
     "      || case grantee when 0 then 'public' else grantee::regrole::text end"
     "      || case when is_grantable then ' with grant option' else '' end) collate \"C\""
@@ -85,12 +87,14 @@ static TableName name_on_target(const ApplySettings *settings, const Map *plans,
     const TableName name = {tree_text_or_empty(object, "schema"), tree_text_or_empty(object, "name")};
     const TableName table = {name.schema, tree_text(object, "table")};
     const TableName *owner = table.name ? &table : NULL;
+    const Table owning_table = {
+        .oid = (uint32_t)tree_int(object, "table_oid"), .schema = table.schema, .name = table.name};
     switch (tree_text_or_empty(object, "kind")[0]) {
     case 'n':
     case 'f':
         return (TableName){rule_set_target_schema(rules, settings->database, name.schema), name.name};
     case 'S':
-        return rule_set_includes_sequence(rules, settings->database, name, owner)
+        return rule_set_includes_sequence(rules, settings->database, name, owner ? &owning_table : NULL)
                    ? rule_set_target_sequence(rules, settings->database, name, owner)
                    : (TableName){0};
     case 'v':

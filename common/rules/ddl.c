@@ -1,6 +1,7 @@
 #include "common/rules/ddl.h"
 
 #include "common/base/text.h"
+#include "common/rules/moves.h"
 #include "common/rules/reshape.h"
 
 typedef struct {
@@ -29,16 +30,19 @@ static bool table_passes(Scope *scope, const json_t *tree)
     return rule_set_passes(scope->rules, scope->database, &table, OPERATION_DDL, scope->tag);
 }
 
+static bool table_is_included(Scope *scope, const json_t *tree)
+{
+    const Table table = table_outline(tree, &scope->arena);
+    return rule_set_includes_table(scope->rules, scope->database, &table);
+}
+
 static bool object_passes(Scope *scope, const char *kind, const json_t *tree)
 {
     if (!json_is_object(tree))
         return false;
     const json_t *referenced = json_object_get(json_object_get(tree, "references"), "table");
-    if (referenced) {
-        const Table table = table_outline(referenced, &scope->arena);
-        if (!rule_set_includes_table(scope->rules, scope->database, &table))
-            return false;
-    }
+    if (referenced && !table_is_included(scope, referenced))
+        return false;
     if (owning_table(tree))
         return table_passes(scope, owning_table(tree));
     if (text_equal(kind, "table") || text_equal(kind, "view") || text_equal(kind, "sequence"))
@@ -83,12 +87,19 @@ static bool transform_side(Scope *scope, json_t *change, const char *side, Error
 
 static bool pass_change(Scope *scope, json_t *change, json_t *changes, Error *error)
 {
-    if (!change_passes(scope, change))
+    /* A home further on must learn of these, whatever the rules say of DDL. */
+    const bool lacks_rows = move_lacks_rows(scope->rules, scope->database, change);
+    if (!lacks_rows && !change_passes(scope, change) && !move_drops_stale_copy(scope->rules, scope->database, change))
         return true;
     const json_t *before = json_object_get(change, "before");
     json_t *copy = json_copy(change);
-    if (text_equal(tree_text(change, "kind"), "table") && json_is_object(before) && !table_passes(scope, before))
+    if (text_equal(tree_text(change, "kind"), "table") && json_is_object(before) &&
+        json_is_object(json_object_get(change, "after")) && !table_is_included(scope, before))
         tree_set_bool(copy, "entered", true);
+    if (lacks_rows)
+        tree_set_bool(copy, "lacks_rows", true);
+    if (move_leaves(scope->rules, scope->database, change))
+        tree_set_bool(copy, "left", true);
     const bool valid = !rule_set_has_transforms(scope->rules) ||
                        (transform_side(scope, copy, "before", error) && transform_side(scope, copy, "after", error));
     if (valid && (json_is_object(json_object_get(copy, "before")) || json_is_object(json_object_get(copy, "after"))))
@@ -167,11 +178,13 @@ json_t *sequence_pass(const RuleSet *rules, const Entry *entry)
 {
     Scope scope = scope_of(rules, entry);
     const json_t *table = owning_table(entry->detail);
-    const TableName owner = tree_table_name(table);
-    if (!rule_set_includes_sequence(rules, scope.database, tree_table_name(entry->detail), table ? &owner : NULL))
-        return NULL;
-    if (!rule_set_has_transforms(rules))
-        return json_incref(entry->detail);
+    const Table owner = table_outline(table, &scope.arena);
+    const bool included =
+        rule_set_includes_sequence(rules, scope.database, tree_table_name(entry->detail), table ? &owner : NULL);
+    if (!included || !rule_set_has_transforms(rules)) {
+        arena_free(&scope.arena);
+        return included ? json_incref(entry->detail) : NULL;
+    }
 
     json_t *detail = json_deep_copy(entry->detail);
     if (!reshape_object(&(Renamer){.rules = rules, .database = scope.database, .arena = &scope.arena}, detail)) {

@@ -3,6 +3,7 @@
 #include "common/base/log.h"
 #include "common/base/map.h"
 #include "common/rules/ddl.h"
+#include "common/rules/moves.h"
 #include "common/rules/rows.h"
 
 #include <stdlib.h>
@@ -16,6 +17,8 @@ struct Filter {
     const RuleSet *rules;
     RowVeto *veto;
     void *veto_context;
+    GapObserver *observer;
+    void *observer_context;
 
     Map plans; /* by database and table oid */
     TablePlan *last_plan;
@@ -23,8 +26,10 @@ struct Filter {
     bool database_included; /* for the open transaction */
     bool begun;             /* its BEGIN has come out */
     Entry begin;
+    Map spared; /* by OID: the Rewriting of each table that it has rewritten without emptying the copy */
 
     RowRoom room;
+    Entry update;
     const Table **tables;
     size_t table_capacity;
     json_t *detail;
@@ -47,6 +52,7 @@ void filter_free(Filter *filter)
     if (!filter)
         return;
     map_free(&filter->plans, free_plan);
+    map_free(&filter->spared, NULL);
     free(filter->room.values);
     free(filter->tables);
     json_decref(filter->detail);
@@ -57,6 +63,30 @@ void filter_set_veto(Filter *filter, RowVeto *veto, void *context)
 {
     filter->veto = veto;
     filter->veto_context = context;
+}
+
+void filter_set_observer(Filter *filter, GapObserver *observer, void *context)
+{
+    filter->observer = observer;
+    filter->observer_context = context;
+}
+
+static bool is_vetoed(const Filter *filter, const Entry *entry, const Table *table)
+{
+    return filter->veto && filter->veto(filter->veto_context, entry->transaction, table);
+}
+
+static bool report_gap(const Filter *filter, GapKind kind, const Entry *entry, const Table *table, Error *error)
+{
+    if (is_vetoed(filter, entry, table))
+        return true;
+    if (filter->observer)
+        return filter->observer(filter->observer_context, &(Gap){kind, entry->transaction, table}, error);
+    if (kind == GAP_REWRITTEN)
+        log_warning("table \"%s.%s\" was rewritten at %s; its rows are not sent again, because the rules leave out "
+                    "some of its operations",
+                    table->schema, table->name, scn_text(entry->scn).text);
+    return true;
 }
 
 static void forget_plans_if_many(Filter *filter)
@@ -84,26 +114,50 @@ static TablePlan *plan_for(Filter *filter, const Transaction *transaction, const
     return plan;
 }
 
+/* The rewrite may itself have taken the key away. */
+static bool pass_rewritten_row(Filter *filter, TablePlan *plan, const Entry *entry, const Entry **result, Error *error)
+{
+    const Rewriting rewriting = table_plan_rewriting(plan, entry->transaction->tag);
+    const Rewriting spared = (Rewriting)(uintptr_t)map_get(&filter->spared, entry->table->oid);
+    if (rewriting == REWRITE_UNWANTED || spared == REWRITE_CANNOT)
+        return true;
+    if (spared != REWRITE_UPDATES)
+        return row_pass(plan, entry, &filter->room, result, error);
+    if (rewriting != REWRITE_UPDATES) {
+        map_put(&filter->spared, entry->table->oid, map_value_of(REWRITE_CANNOT));
+        return report_gap(filter, GAP_REWRITTEN, entry, entry->table, error);
+    }
+    filter->update = *entry;
+    filter->update.kind = ENTRY_UPDATE;
+    return row_pass(plan, &filter->update, &filter->room, result, error);
+}
+
 static bool pass_row(Filter *filter, const Entry *entry, const Entry **result, Error *error)
 {
-    if (filter->veto && filter->veto(filter->veto_context, entry->transaction, entry->table))
+    if (is_vetoed(filter, entry, entry->table))
         return true;
     TablePlan *plan = plan_for(filter, entry->transaction, entry->table, error);
+    if (plan && entry->kind == ENTRY_RELOAD)
+        return pass_rewritten_row(filter, plan, entry, result, error);
     return plan && row_pass(plan, entry, &filter->room, result, error);
 }
 
-static bool empties_table(const TablePlan *plan, const Entry *entry)
+static bool judge_emptying(Filter *filter, const TablePlan *plan, const Entry *entry, bool *empties, Error *error)
 {
     const char *tag = entry->transaction->tag;
-    if (entry->kind == ENTRY_TRUNCATE)
-        return subset_verdict(plan->subset, OPERATION_TRUNCATE, tag) != VERDICT_NONE;
-    if (table_plan_reloads(plan, tag))
+    if (entry->kind == ENTRY_TRUNCATE) {
+        *empties = subset_verdict(plan->subset, OPERATION_TRUNCATE, tag) != VERDICT_NONE;
         return true;
-    if (plan->has_rows && subset_verdict(plan->subset, subset_load_operation(plan->subset), tag) != VERDICT_NONE)
-        log_warning("table \"%s.%s\" was rewritten at %s; its rows are not sent again, because the rules leave out "
-                    "some of its operations",
-                    plan->source->schema, plan->source->name, scn_text(entry->scn).text);
-    return false;
+    }
+    const Rewriting rewriting = table_plan_rewriting(plan, tag);
+    *empties = rewriting == REWRITE_RELOADS;
+    if (*empties || rewriting == REWRITE_UNWANTED)
+        return true;
+    map_put(&filter->spared, plan->source->oid, map_value_of(rewriting));
+    if (rewriting == REWRITE_CANNOT)
+        return report_gap(filter, GAP_REWRITTEN, entry, plan->source, error);
+    return subset_verdict(plan->subset, OPERATION_DELETE, "") == VERDICT_ALL ||
+           report_gap(filter, GAP_KEPT_ROWS, entry, plan->source, error);
 }
 
 static bool pass_tables(Filter *filter, const Entry *entry, const Entry **result, Error *error)
@@ -116,9 +170,10 @@ static bool pass_tables(Filter *filter, const Entry *entry, const Entry **result
     copy->table_count = 0;
     for (size_t i = 0; i < entry->table_count; i++) {
         const TablePlan *plan = plan_for(filter, entry->transaction, entry->tables[i], error);
-        if (!plan)
+        bool empties;
+        if (!plan || !judge_emptying(filter, plan, entry, &empties, error))
             return false;
-        if (empties_table(plan, entry))
+        if (empties)
             filter->tables[copy->table_count++] = plan->target;
         else
             copy->truncate_flags &= (uint8_t)~TRUNCATE_CASCADE; /* or it could reach the table that was spared */
@@ -127,10 +182,28 @@ static bool pass_tables(Filter *filter, const Entry *entry, const Entry **result
     return true;
 }
 
+static bool follow_tables(const Filter *filter, const Entry *entry, Error *error)
+{
+    moves_track(filter->rules, entry);
+    const json_t *changes = json_object_get(entry->detail, "changes");
+    Arena arena = {0};
+    bool goes_on = true;
+    for (size_t i = 0; goes_on && i < json_array_size(changes); i++) {
+        const json_t *change = json_array_get(changes, i);
+        const bool lacks_rows = move_lacks_rows(filter->rules, entry->transaction->database, change);
+        if (!lacks_rows && !move_hides_name(filter->rules, entry, change))
+            continue;
+        const Table table = table_outline(json_object_get(change, "after"), &arena);
+        goes_on = report_gap(filter, lacks_rows ? GAP_ENTERED : GAP_HIDDEN, entry, &table, error);
+    }
+    arena_free(&arena);
+    return goes_on;
+}
+
 static bool pass_definitions(Filter *filter, const Entry *entry, const Entry **result, Error *error)
 {
     const bool is_ddl = entry->kind == ENTRY_DDL;
-    if (is_ddl && !ddl_check_dropped_columns(filter->rules, entry, error))
+    if (is_ddl && !(follow_tables(filter, entry, error) && ddl_check_dropped_columns(filter->rules, entry, error)))
         return false;
     json_decref(filter->detail);
     filter->detail = is_ddl ? NULL : sequence_pass(filter->rules, entry);
@@ -162,6 +235,9 @@ bool filter_pass(Filter *filter, const Entry *entry, Passed *passed, Error *erro
     passed->count = 0;
     if (entry->kind == ENTRY_BEGIN) {
         forget_plans_if_many(filter);
+        tracked_move_to(filter->rules->tracked, entry->transaction->commit_scn);
+        if (filter->spared.count > 0)
+            map_free(&filter->spared, NULL);
         filter->database_included = rule_set_includes_database(filter->rules, entry->transaction->database);
         filter->begun = false;
         filter->begin = *entry;

@@ -4,7 +4,9 @@
  * - Marks always pass, whatever their database.
  * - An update that moves a row into a subset comes out as an insert, and out of it as a delete.
  * - An added column is VALUE_ABSENT in an old row, unless it is a constant and the old row is OLD_FULL.
- * - In DDL, a table that was outside the rules and is now inside has "entered": true. It needs a load. */
+ * - In DDL, a table has "entered" if it was outside the rules, "left" if it now is, and "lacks_rows" if it needs a
+ * load.
+ * - A rewrite comes out as updates if the rules do not let the table be emptied. */
 #pragma once
 
 #include "common/queue/entry.h"
@@ -30,3 +32,21 @@ MUST_CHECK bool filter_pass(Filter *filter, const Entry *entry, Passed *passed, 
  * already holds a change says so here, so that a change from before a replica identity was mended does not stop it. */
 typedef bool RowVeto(void *context, const Transaction *transaction, const Table *table);
 void filter_set_veto(Filter *filter, RowVeto *veto, void *context);
+
+/* Ways in which a table's changes no longer add up to its rows. */
+typedef enum {
+    GAP_ENTERED,   /* it came under the rules, or under other conditions, with rows that never passed */
+    GAP_HIDDEN,    /* an exclude followed it to a name that the consumer wants */
+    GAP_REWRITTEN, /* the rules let a rewrite's new values pass in no form */
+    GAP_KEPT_ROWS, /* a rewrite passes as updates, which do not reach the rows whose deletes were left out */
+} GapKind;
+
+typedef struct {
+    GapKind kind;
+    const Transaction *transaction;
+    const Table *table; /* the source's; it may have only its names and its OID */
+} Gap;
+
+/* Told of each gap that is not vetoed; false fails the entry. Without one, a rewrite that cannot pass is a warning. */
+typedef bool GapObserver(void *context, const Gap *gap, Error *error);
+void filter_set_observer(Filter *filter, GapObserver *observer, void *context);

@@ -6,17 +6,20 @@
 
 typedef struct {
     Rule rule;
+    const char *text; /* "include = public.*" */
     bool excludes;
     bool matched;
 } RuleLine;
 
 typedef struct {
     Transform transform;
+    const char *text;
     bool matched;
 } TransformLine;
 
 struct RuleSet {
     NameList databases;
+    NameList database_lines;
     RuleLine *lines;
     size_t line_count;
     size_t line_capacity;
@@ -25,6 +28,9 @@ struct RuleSet {
     TransformLine *transforms;
     size_t transform_count;
     size_t transform_capacity;
+    Tracked *tracked;  /* like `matched`, it changes as the set is used */
+    RuleSet *upstream; /* what earlier homes applied; only for those who read the source */
+    json_t *catalogs;  /* by database, for queued definitions that have no "catalog" */
     Arena arena;
 };
 
@@ -34,7 +40,12 @@ static inline TableName tree_table_name(const json_t *tree)
     return (TableName){.schema = tree_text_or_empty(tree, "schema"), .name = tree_text_or_empty(tree, "name")};
 }
 
-/* Just enough of a table to match patterns with. It is not counted, so it must not be retained. */
+static inline bool rule_line_is_unmatched_include(const RuleLine *line)
+{
+    return !line->excludes && !line->matched && line->rule.operations != OPERATION_MESSAGE;
+}
+
+/* Just enough of a table to match patterns with. It borrows the tree and is not counted, so it must not be retained. */
 Table table_outline(const json_t *tree, Arena *arena);
 
 /* The first transformation of that kind for the table and, unless NULL, the column. */

@@ -152,12 +152,49 @@ bool pattern_matches_name(const Pattern *pattern, const char *database, const ch
            pattern_matches_database(pattern, database);
 }
 
+static bool glob_is_exact(Glob glob)
+{
+    for (; *glob && *glob != '*' && *glob != '?'; glob++)
+        glob += *glob == '\\';
+    return !*glob;
+}
+
+void pattern_follow(Pattern *pattern, const Tracked *tracked)
+{
+    pattern->followed = glob_is_exact(pattern->schema) && glob_is_exact(pattern->table) ? tracked : NULL;
+}
+
+bool pattern_follows(const Pattern *pattern, const char *database, TableName name)
+{
+    return pattern->followed && pattern_matches_name(pattern, database, name.schema, name.name);
+}
+
+static bool had_name(const Pattern *pattern, const char *database, uint32_t oid)
+{
+    for (const TrackedTable *had = NULL; (had = tracked_find(pattern->followed, TRACKED_NAMED, database, oid, had));) {
+        if (pattern_matches_name(pattern, database, had->name.schema, had->name.name))
+            return true;
+    }
+    return false;
+}
+
+static bool has_followed(const Pattern *pattern, const char *database, const Table *table)
+{
+    for (size_t i = 0; i < table->parent_count; i++) {
+        const json_t *parent = json_array_get(json_object_get(table_tree(table), "parents"), i);
+        if (had_name(pattern, database, (uint32_t)tree_int(parent, "oid")))
+            return true;
+    }
+    return had_name(pattern, database, table->oid);
+}
+
 bool pattern_matches(const Pattern *pattern, const char *database, const Table *table)
 {
     for (size_t i = 0; i < table->parent_count; i++)
         if (pattern_matches_name(pattern, database, table->parents[i].schema, table->parents[i].name))
             return true;
-    return pattern_matches_name(pattern, database, table->schema, table->name);
+    return pattern_matches_name(pattern, database, table->schema, table->name) ||
+           (pattern->followed && pattern->followed->count > 0 && has_followed(pattern, database, table));
 }
 
 static bool matches_named_tree(const Pattern *pattern, const char *database, const json_t *tree)

@@ -3,6 +3,7 @@
 
 #include "common/queue/table.h"
 #include "common/rules/scanner.h"
+#include "common/rules/tracked.h"
 
 /* `*` is any run of characters, `?` is one, and a backslash takes the next character as itself. */
 typedef const char *Glob;
@@ -11,7 +12,8 @@ typedef struct {
     Glob database; /* "*" if it was not given */
     Glob schema;
     Glob table;
-    const char *text; /* as typed */
+    const char *text;        /* as typed */
+    const Tracked *followed; /* if set, it also matches the tables that have had its name */
 } Pattern;
 
 MUST_CHECK bool pattern_parse(Scanner *scanner, Pattern *pattern, Error *error);
@@ -32,9 +34,13 @@ const char *glob_exact_name(Glob glob, Arena *arena);
 /* In all of these a NULL database matches any. */
 bool pattern_matches_database(const Pattern *pattern, const char *database);
 bool pattern_matches_name(const Pattern *pattern, const char *database, const char *schema, const char *name);
-/* By the table's own name or a parent's. */
+/* By the table's own name or a parent's, or by one that either had while the pattern followed it. */
 bool pattern_matches(const Pattern *pattern, const char *database, const Table *table);
-/* The same for a table that came out of a filter, by the names that it had before any transformation. */
+/* Makes it follow its table through renames, if it names just one. It borrows the list. */
+void pattern_follow(Pattern *pattern, const Tracked *tracked);
+/* Whether it follows the table of that name. */
+bool pattern_follows(const Pattern *pattern, const char *database, TableName name);
+/* As pattern_matches(), for a table that came out of a filter, by the names that it had before any transformation. */
 bool pattern_matches_source(const Pattern *pattern, const char *database, const Table *table);
 /* A logical message has no schema: its prefix stands for the table. */
 bool pattern_matches_message(const Pattern *pattern, const char *database, const char *prefix);

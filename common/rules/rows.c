@@ -138,13 +138,20 @@ static bool reshape_entry(const TablePlan *plan, RowRoom *room, Error *error)
 
 /* A consumer that is spared deletes, truncates or inserts holds other rows than the source, and a reload would lose
  * that difference. A materialized view has no other way to change. */
-bool table_plan_reloads(const TablePlan *plan, const char *tag)
+Rewriting table_plan_rewriting(const TablePlan *plan, const char *tag)
 {
-    const Operation loaded = subset_load_operation(plan->subset);
-    return loaded && subset_verdict(plan->subset, loaded, tag) != VERDICT_NONE &&
-           (plan->source->kind == 'm' ||
-            (loaded == OPERATION_INSERT && subset_verdict(plan->subset, OPERATION_DELETE, "") != VERDICT_NONE &&
-             subset_verdict(plan->subset, OPERATION_TRUNCATE, "") != VERDICT_NONE));
+    const Subset *subset = plan->subset;
+    const Operation loaded = subset_load_operation(subset);
+    if (!loaded || subset_verdict(subset, loaded, tag) == VERDICT_NONE)
+        return REWRITE_UNWANTED;
+    if (plan->source->kind == 'm' ||
+        (loaded == OPERATION_INSERT && subset_verdict(subset, OPERATION_DELETE, "") != VERDICT_NONE &&
+         subset_verdict(subset, OPERATION_TRUNCATE, "") != VERDICT_NONE))
+        return REWRITE_RELOADS;
+    if (loaded == OPERATION_DELETE)
+        return REWRITE_UNWANTED;
+    const bool updates = loaded == OPERATION_INSERT && subset_verdict(subset, OPERATION_UPDATE, tag) == VERDICT_ALL;
+    return updates && plan->target->has_replica_key ? REWRITE_UPDATES : REWRITE_CANNOT;
 }
 
 static Operation operation_of(const TablePlan *plan, EntryKind kind)
@@ -160,7 +167,7 @@ bool row_pass(TablePlan *plan, const Entry *entry, RowRoom *room, const Entry **
         .plan = plan, .entry = entry, .operation = operation_of(plan, entry->kind), .tag = entry->transaction->tag};
     const Verdict verdict = subset_verdict(plan->subset, judgement.operation, judgement.tag);
     *result = NULL;
-    if (verdict == VERDICT_NONE || (entry->kind == ENTRY_RELOAD && !table_plan_reloads(plan, judgement.tag)))
+    if (verdict == VERDICT_NONE)
         return true;
     if (verdict == VERDICT_ALL && plan->target == plan->source) {
         *result = entry;

@@ -17,8 +17,16 @@ typedef struct {
 
 /* *result is the entry itself, one in room, or NULL if it does not pass. */
 MUST_CHECK bool row_pass(TablePlan *plan, const Entry *entry, RowRoom *room, const Entry **result, Error *error);
-/* Whether a rewrite of the table may empty the consumer's copy and send the rows again. */
-bool table_plan_reloads(const TablePlan *plan, const char *tag);
+
+/* How a rewrite's new values reach the consumer. */
+typedef enum {
+    REWRITE_UNWANTED,
+    REWRITE_RELOADS, /* its copy is emptied, and the rows are sent again */
+    REWRITE_UPDATES, /* each row is updated by its key */
+    REWRITE_CANNOT,
+} Rewriting;
+
+Rewriting table_plan_rewriting(const TablePlan *plan, const char *tag);
 
 /* table_plan_new() that leaves conditions unbound, since a table may get their columns before it gets rows. */
 MUST_CHECK bool table_plan_outline(const RuleSet *rules, const char *database, const Table *table, TablePlan **result,

@@ -84,5 +84,6 @@ bool rule_parse(Scanner *scanner, Rule *rule, Error *error)
     if (!(rule->operations & OPERATIONS_ROW))
         return scanner_error(&ahead, error, "Add insert, update or delete to the operations, or remove the condition.",
                              "a condition applies only to rows");
+    rule->condition_text = scanner->next;
     return condition_parse(scanner, &rule->condition, error);
 }

@@ -24,6 +24,7 @@ typedef struct {
     bool names_operations;      /* it has an `on` */
     Glob tag;                   /* NULL for any transaction, tagged or not */
     const Condition *condition; /* NULL for every row */
+    const char *condition_text; /* as typed */
     const char *location;       /* for messages */
 } Rule;
 

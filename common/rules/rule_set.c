@@ -1,13 +1,20 @@
 #include "common/base/log.h"
+#include "common/base/text.h"
 #include "common/rules/lines.h"
 
 #include <stdlib.h>
 
 #define OWN_SCHEMA "placer"
 
+static const char DATABASE_KEY[] = "database = ";
+static const char *const KEYS[] = {
+    [RULE_INCLUDE] = "include = ", [RULE_EXCLUDE] = "exclude = ", [RULE_TRANSFORM] = "transform = "};
+
 RuleSet *rule_set_new(void)
 {
-    return memory_zeroed(1, sizeof(RuleSet));
+    RuleSet *rules = memory_zeroed(1, sizeof *rules);
+    rules->tracked = arena_zeroed(&rules->arena, 1, sizeof *rules->tracked);
+    return rules;
 }
 
 void rule_set_free(RuleSet *rules)
@@ -15,6 +22,10 @@ void rule_set_free(RuleSet *rules)
     if (!rules)
         return;
     name_list_free(&rules->databases);
+    name_list_free(&rules->database_lines);
+    tracked_free(rules->tracked);
+    rule_set_free(rules->upstream);
+    json_decref(rules->catalogs);
     free(rules->lines);
     free(rules->transforms);
     arena_free(&rules->arena);
@@ -24,13 +35,17 @@ void rule_set_free(RuleSet *rules)
 void rule_set_add_database(RuleSet *rules, const char *database)
 {
     name_list_add(&rules->databases, database);
+    name_list_add(&rules->database_lines, arena_format(&rules->arena, "%s%s", DATABASE_KEY, database));
 }
 
-static bool add_transform(RuleSet *rules, Scanner *scanner, Error *error)
+static bool add_transform(RuleSet *rules, Scanner *scanner, const char *text, Error *error)
 {
-    TransformLine line = {0};
+    TransformLine line = {.text = text};
     if (!transform_parse(scanner, &line.transform, error))
         return false;
+    /* A table that followed a rename would meet the one that takes its name. */
+    if (line.transform.kind != TRANSFORM_RENAME_SCHEMA && line.transform.kind != TRANSFORM_RENAME_TABLE)
+        pattern_follow(&line.transform.pattern, rules->tracked);
     rules->transforms =
         memory_grow(rules->transforms, &rules->transform_capacity, rules->transform_count + 1, sizeof line);
     rules->transforms[rules->transform_count++] = line;
@@ -39,11 +54,13 @@ static bool add_transform(RuleSet *rules, Scanner *scanner, Error *error)
 
 static bool add_line(RuleSet *rules, RuleKind kind, Scanner scanner, Error *error)
 {
+    const char *text = arena_format(&rules->arena, "%s%s", KEYS[kind], scanner.text);
     if (kind == RULE_TRANSFORM)
-        return add_transform(rules, &scanner, error);
-    RuleLine line = {.excludes = kind == RULE_EXCLUDE};
+        return add_transform(rules, &scanner, text, error);
+    RuleLine line = {.text = text, .excludes = kind == RULE_EXCLUDE};
     if (!rule_parse(&scanner, &line.rule, error))
         return false;
+    pattern_follow(&line.rule.pattern, rules->tracked);
     rules->lines = memory_grow(rules->lines, &rules->line_capacity, rules->line_count + 1, sizeof line);
     rules->lines[rules->line_count++] = line;
     rules->has_includes = rules->has_includes || !line.excludes;
@@ -58,6 +75,74 @@ bool rule_set_add(RuleSet *rules, RuleKind kind, const char *text, const char *p
 bool rule_set_add_setting(RuleSet *rules, RuleKind kind, const Section *section, const Setting *setting, Error *error)
 {
     return add_line(rules, kind, scanner_over_setting(section, setting, &rules->arena), error);
+}
+
+json_t *rule_set_lines(const RuleSet *rules)
+{
+    json_t *lines = json_array();
+    for (size_t i = 0; i < rules->database_lines.count; i++)
+        json_array_append_new(lines, tree_string(rules->database_lines.names[i]));
+    for (size_t i = 0; i < rules->line_count; i++)
+        json_array_append_new(lines, tree_string(rules->lines[i].text));
+    for (size_t i = 0; i < rules->transform_count; i++)
+        json_array_append_new(lines, tree_string(rules->transforms[i].text));
+    return lines;
+}
+
+static bool add_stored_line(RuleSet *rules, const char *line, const char *place, Error *error)
+{
+    for (size_t kind = 0; kind < LENGTH_OF(KEYS); kind++)
+        if (text_starts_with(line, KEYS[kind]))
+            return rule_set_add(rules, (RuleKind)kind, line + strlen(KEYS[kind]), place, error);
+    if (!text_starts_with(line, DATABASE_KEY))
+        return error_set(error, ERROR_CORRUPT, NULL, "%s: \"%s\" is no rule", place, line);
+    rule_set_add_database(rules, line + strlen(DATABASE_KEY));
+    return true;
+}
+
+bool rule_set_from_lines(const json_t *lines, const char *place, RuleSet **rules, Error *error)
+{
+    *rules = rule_set_new();
+    bool valid = true;
+    for (size_t i = 0; valid && i < json_array_size(lines); i++) {
+        const char *line = json_string_value(json_array_get(lines, i));
+        valid = add_stored_line(*rules, line ? line : "", place, error);
+    }
+    return valid;
+}
+
+const NameList *rule_set_databases(const RuleSet *rules)
+{
+    return &rules->databases;
+}
+
+Tracked *rule_set_tracked(const RuleSet *rules)
+{
+    return rules->tracked;
+}
+
+static const Pattern *pattern_at(const RuleSet *rules, size_t index)
+{
+    if (index < rules->line_count)
+        return &rules->lines[index].rule.pattern;
+    index -= rules->line_count;
+    return index < rules->transform_count ? &rules->transforms[index].transform.pattern : NULL;
+}
+
+bool rule_set_follows(const RuleSet *rules, const char *database, TableName name)
+{
+    size_t index = 0;
+    while (pattern_at(rules, index) && !pattern_follows(pattern_at(rules, index), database, name))
+        index++;
+    return pattern_at(rules, index) != NULL;
+}
+
+bool rule_set_follows_any(const RuleSet *rules)
+{
+    size_t index = 0;
+    while (pattern_at(rules, index) && !pattern_at(rules, index)->followed)
+        index++;
+    return pattern_at(rules, index) != NULL;
 }
 
 void rule_set_keep_updates(RuleSet *rules)
@@ -142,12 +227,11 @@ bool rule_set_includes_name(const RuleSet *rules, const char *database, TableNam
     return rule_set_includes_table(rules, database, &(Table){.schema = name.schema, .name = name.name});
 }
 
-bool rule_set_includes_sequence(const RuleSet *rules, const char *database, TableName name, const TableName *owner)
+bool rule_set_includes_sequence(const RuleSet *rules, const char *database, TableName name, const Table *owner)
 {
     const Table sequence = {.schema = name.schema, .name = name.name};
-    const Table table = owner ? (Table){.schema = owner->schema, .name = owner->name} : sequence;
     rule_set_note_table(rules, database, &sequence);
-    return decide_any(rules, &(Subject){.database = database, .table = &sequence, .owner = &table},
+    return decide_any(rules, &(Subject){.database = database, .table = &sequence, .owner = owner},
                       OPERATIONS_DML | OPERATION_DDL);
 }
 
@@ -237,4 +321,11 @@ void rule_set_warn_unmatched(const RuleSet *rules, json_t *warnings)
 void rule_set_warn_unused(const RuleSet *rules)
 {
     warn_of_lines(rules, "table whose rows changed", "column of a table whose rows changed", NULL);
+}
+
+void rule_set_list_unmatched_includes(const RuleSet *rules, NameList *lines)
+{
+    for (size_t i = 0; i < rules->line_count; i++)
+        if (rule_line_is_unmatched_include(&rules->lines[i]))
+            name_list_add(lines, rules->lines[i].text);
 }

@@ -3,6 +3,7 @@
  * things as the source does. filter.h applies a set to entries, and plan.h to one table. */
 #pragma once
 
+#include "common/io/folder.h"
 #include "common/rules/rule.h"
 
 typedef struct RuleSet RuleSet;
@@ -22,6 +23,18 @@ MUST_CHECK bool rule_set_add(RuleSet *rules, RuleKind kind, const char *text, co
 MUST_CHECK bool rule_set_add_setting(RuleSet *rules, RuleKind kind, const Section *section, const Setting *setting,
                                      Error *error);
 
+/* The set as an array of lines, such as "include = public.*". place is for messages. The caller frees *rules. */
+json_t *rule_set_lines(const RuleSet *rules);
+MUST_CHECK bool rule_set_from_lines(const json_t *lines, const char *place, RuleSet **rules, Error *error);
+/* Those that it names. */
+const NameList *rule_set_databases(const RuleSet *rules);
+
+/* A rule or a column's transformation that names one table exactly follows that table through renames, and also covers
+ * any table that takes the name. A wildcard goes by the present name. */
+Tracked *rule_set_tracked(const RuleSet *rules);
+bool rule_set_follows(const RuleSet *rules, const char *database, TableName name);
+bool rule_set_follows_any(const RuleSet *rules);
+
 /* For changes that go back to the source: an update that moves a row into or out of a subset stays an update. */
 void rule_set_keep_updates(RuleSet *rules);
 
@@ -37,7 +50,7 @@ bool rule_set_passes(const RuleSet *rules, const char *database, const Table *ta
 /* Whether the consumer has something known only by name, such as a view. */
 bool rule_set_includes_name(const RuleSet *rules, const char *database, TableName name);
 /* A sequence also matches the rules of the table that owns it. owner may be NULL. */
-bool rule_set_includes_sequence(const RuleSet *rules, const char *database, TableName name, const TableName *owner);
+bool rule_set_includes_sequence(const RuleSet *rules, const char *database, TableName name, const Table *owner);
 
 /* Names after the transformations. Each result borrows from the rules or from the argument. */
 const char *rule_set_target_schema(const RuleSet *rules, const char *database, const char *schema);
@@ -50,5 +63,7 @@ TableName rule_set_target_sequence(const RuleSet *rules, const char *database, T
 void rule_set_note_table(const RuleSet *rules, const char *database, const Table *table);
 /* Logs a warning for each such line, and appends {"message", "hint"} to warnings unless that is NULL. */
 void rule_set_warn_unmatched(const RuleSet *rules, json_t *warnings);
+/* Adds those that are includes to the list, as rule_set_lines() gives them. */
+void rule_set_list_unmatched_includes(const RuleSet *rules, NameList *lines);
 /* The same for a set that was shown only the tables that had changes. */
 void rule_set_warn_unused(const RuleSet *rules);
