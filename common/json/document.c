@@ -1,15 +1,25 @@
 #include "common/json/document.h"
 
+#include "common/base/crc32c.h"
+#include "common/base/remedies.h"
 #include "common/io/file.h"
 #include "common/json/print.h"
 
 #include <errno.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 enum {
-    DOCUMENT_MAX_SIZE = 64 * 1024 * 1024
+    DOCUMENT_MAX_SIZE = 64 * 1024 * 1024,
+    CHECKSUM_DIGITS = 8,
 };
+
+/* A checked file begins with the CRC-32C of all that follows those digits. The first release wrote no checksum, so a
+ * file with neither of these two marks is taken as it is: no flipped bit can remove both. That release lays out every
+ * member on a line of its own, so a file that it has rewritten, stale checksum and all, has neither. */
+static const char FIRST_MARK[] = "{ \"checksum\": \"";
+static const char LAST_MARK[] = ",\n  \"checked\": true }\n";
 
 /* Jansson refuses the \udcXX that json/print.h writes for a stray byte. So each one is parsed as U+FFFF, which is no
  * character, followed by XX, and turned back into its byte afterwards. */
@@ -63,17 +73,46 @@ static json_t *restore_stray_bytes(json_t *tree)
     return restored;
 }
 
+static bool has_at(const Buffer *text, size_t offset, const char *mark)
+{
+    return offset <= text->size && strlen(mark) <= text->size - offset &&
+           memcmp(text->data + offset, mark, strlen(mark)) == 0;
+}
+
+static void checksum_of(const Buffer *text, char digits[CHECKSUM_DIGITS + 1])
+{
+    const size_t start = strlen(FIRST_MARK) + CHECKSUM_DIGITS;
+    snprintf(digits, CHECKSUM_DIGITS + 1, "%08" PRIx32, crc32c(0, text->data + start, text->size - start));
+}
+
+static bool is_intact(const Buffer *text)
+{
+    if (!has_at(text, 0, FIRST_MARK))
+        return !has_at(text, text->size - strlen(LAST_MARK), LAST_MARK);
+    if (text->size < strlen(FIRST_MARK) + CHECKSUM_DIGITS)
+        return false;
+    char digits[CHECKSUM_DIGITS + 1];
+    checksum_of(text, digits);
+    return has_at(text, strlen(FIRST_MARK), digits);
+}
+
 static json_t *parse(const char *path, Buffer *text, int newest_version, Error *error)
 {
+    if (!is_intact(text)) {
+        error_set(error, ERROR_CORRUPT, REPAIR_HINT, "\"%s\" is damaged: it fails its checksum", path);
+        return NULL;
+    }
     const bool has_stray_bytes = mark_stray_bytes(text);
     json_error_t fault;
     json_t *document = json_loads(buffer_text(text), JSON_ALLOW_NUL, &fault);
     const int64_t version = tree_int(document, "format_version");
     json_t *result = NULL;
+    json_object_del(document, "checksum");
+    json_object_del(document, "checked");
     if (version > newest_version)
         format_too_new(error, path_format("\"%s\"", path).text, version, newest_version);
     else if (version < 1)
-        error_set(error, ERROR_CORRUPT, "Restore it from a backup.", "\"%s\" is damaged: %s", path,
+        error_set(error, ERROR_CORRUPT, REPAIR_HINT, "\"%s\" is damaged: %s", path,
                   document ? "it has no format_version" : fault.text);
     else
         result = has_stray_bytes ? restore_stray_bytes(document) : json_incref(document);
@@ -94,12 +133,32 @@ bool document_load(const char *path, int newest_version, json_t **document, Erro
     return false;
 }
 
+bool document_check(const char *path, Error *error)
+{
+    json_t *document;
+    const bool loaded = document_load(path, INT_MAX, &document, error);
+    json_decref(document);
+    return loaded;
+}
+
+static void add_checked(Buffer *text, const json_t *document)
+{
+    Buffer plain = {0};
+    char digits[CHECKSUM_DIGITS + 1];
+    json_add_tree(&plain, document, true);
+    buffer_format(text, "%s%0*d\",", FIRST_MARK, CHECKSUM_DIGITS, 0);
+    buffer_add(text, plain.data + strlen("{"), plain.size - strlen("{\n}"));
+    buffer_add_text(text, LAST_MARK);
+    checksum_of(text, digits);
+    memcpy(text->data + strlen(FIRST_MARK), digits, CHECKSUM_DIGITS);
+    buffer_free(&plain);
+}
+
 bool document_save(const char *path, int version, json_t *document, bool durable, Error *error)
 {
     Buffer text = {0};
     tree_set_int(document, "format_version", version);
-    json_add_tree(&text, document, true);
-    buffer_add_char(&text, '\n');
+    add_checked(&text, document);
     const bool saved = file_replace(path, text.data, text.size, durable, error);
     buffer_free(&text);
     return saved;
