@@ -9,7 +9,12 @@ static int remove_named(const Home *home, const Arguments *arguments, Error *err
 {
     const char *name = arguments_operand(arguments, 0);
     const Section *section = config_section(home->config, NULL, name);
-    const bool recorded = config_name_is_valid(name) && path_exists(consumer_folder(home->path.text, name).text);
+    NameList consumers;
+    if (!consumer_list(home->path.text, &consumers, error))
+        return command_fail(error);
+    const bool recorded = name_list_has(&consumers, name) ||
+                          (config_name_is_valid(name) && path_exists(consumer_folder(home->path.text, name).text));
+    name_list_free(&consumers);
     if (!section && !recorded && !home_section(home, NULL, name, error))
         return command_fail(error);
     const bool far_end = section && !arguments_flag(arguments, "local");
@@ -19,6 +24,7 @@ static int remove_named(const Home *home, const Arguments *arguments, Error *err
         return EXIT_DONE;
     }
     if (!arguments_confirm(arguments, error, "Remove \"%s\", with the changes that wait for it%s?", name, traces) ||
+        (section && !consumer_give_up_if_damaged(home->path.text, name, section->spec->kind, error)) ||
         !removal_run(home, name, far_end, error))
         return command_fail(error);
     log_info("removed \"%s\"%s", name, section ? "; its section can now be taken out of placer.conf" : "");

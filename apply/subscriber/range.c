@@ -1,6 +1,7 @@
 #include "apply/subscriber/range.h"
 
 #include "common/base/log.h"
+#include "common/queue/damage.h"
 #include "common/queue/search.h"
 
 #include <strings.h>
@@ -21,7 +22,9 @@ bool range_find_start(const char *home, const char *text, Scn *after, Error *err
 {
     Scn scn = 0;
     Timestamp time = 0;
-    if (strcasecmp(text, "oldest") != 0 && !range_parse_bound("--from", text, &scn, &time, error))
+    if (strcasecmp(text, "oldest") == 0)
+        return queue_find_sound_start(home, after, error);
+    if (!range_parse_bound("--from", text, &scn, &time, error))
         return false;
     *after = scn > 0 ? scn - 1 : 0;
     return !time || queue_find_time(home, time, after, error);

@@ -6,5 +6,5 @@
 
 /* Sets one of the two, and zeroes the other. */
 MUST_CHECK bool range_parse_bound(const char *option, const char *text, Scn *scn, Timestamp *time, Error *error);
-/* The position from which to read the home's queue. "oldest" and 0/0 give 0, its oldest entry. */
+/* The position from which to read the home's queue. The text may also be "oldest". */
 MUST_CHECK bool range_find_start(const char *home, const char *text, Scn *after, Error *error);

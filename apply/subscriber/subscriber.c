@@ -3,8 +3,10 @@
 #include "common/base/calendar.h"
 #include "common/base/log.h"
 #include "common/base/text.h"
+#include "common/queue/damage.h"
 #include "common/queue/head.h"
 #include "common/queue/search.h"
+#include "common/queue/shown.h"
 
 #include <stdio.h>
 
@@ -54,14 +56,14 @@ static bool fill_new_record(Consumer *consumer, void *context, Error *error)
     Scn start = 0;
     if (!queue_head_load(request->home, &head, error) || !queue_find_start(request->home, &start, error))
         return false;
-    Scn after = request->after ? *request->after : head.end.last_commit;
-    after = after ? after : start;
+    const Scn after = request->after ? *request->after : head.end.last_commit;
     if (after < start)
         return error_set(error, ERROR_FAILED, "Use \"--from oldest\", or \"placer mine\" for earlier changes.",
                          "the queue only holds the changes after %s", scn_text(start).text);
 
     Transaction last;
-    if (!queue_find_last(request->home, 0, after, &last, error))
+    if (!queue_find_sound_start(request->home, &start, error) ||
+        !queue_find_last(request->home, start <= after ? start : 0, after, &last, error))
         return false;
     request->position = position_of(&last);
     request->position.scn = after;
@@ -147,24 +149,46 @@ bool subscriber_advance(const char *home, const char *name, const Position *posi
     return consumer_update(home, name, move_forward, &(Request){.name = name, .position = *position}, error);
 }
 
+/* The queue's end, and its last commit up to the SCN, from one generation of it. */
+static bool find_acknowledged(const char *home, Scn position, Scn scn, QueueHead *head, Transaction *last, Error *error)
+{
+    for (;;) {
+        QueueHead after;
+        *last = (Transaction){0};
+        if (!queue_head_load(home, head, error))
+            return false;
+        const bool found = scn > head->end.through || queue_find_last(home, position, scn, last, error);
+        if (!queue_head_load(home, &after, error))
+            return false;
+        if (after.generation == head->generation)
+            return found;
+    }
+}
+
+/* A commit that poll has given may have been taken back since: for a while by a crash, or for good by a rewind. */
 static bool acknowledge_after(const char *home, const char *name, Scn position, Scn scn, Error *error)
 {
     QueueHead head;
     Transaction last;
+    Position shown = {0};
     if (scn <= position) {
         log_info("subscriber \"%s\" is already at %s", name, scn_text(position).text);
         return true;
     }
-    if (!queue_head_load(home, &head, error))
-        return false;
-    if (scn > head.end.through)
-        return error_set(error, ERROR_FAILED, "Give the commit_scn of the last transaction that the reader has stored.",
-                         "cannot acknowledge %s: the queue only reaches %s", scn_text(scn).text,
-                         scn_text(head.end.through).text);
-    if (!queue_find_last(home, position, scn, &last, error))
+    if (!find_acknowledged(home, position, scn, &head, &last, error) ||
+        (last.commit_scn != scn &&
+         !(queue_find_shown(home, scn, &shown, error) && consumer_check_not_stranded(home, name, &shown, error))))
         return false;
     const Position reached = position_of(&last);
-    return subscriber_advance(home, name, &reached, error);
+    if (scn <= head.end.through)
+        return subscriber_advance(home, name, &reached, error);
+    if (shown.scn != 0)
+        return subscriber_advance(home, name, &shown, error);
+    return error_set(error, ERROR_FAILED,
+                     "Give the commit_scn of the last transaction that the reader has stored. After a restore or a "
+                     "power cut, try again once capture has caught up.",
+                     "cannot acknowledge %s: the queue only reaches %s", scn_text(scn).text,
+                     scn_text(head.end.through).text);
 }
 
 bool subscriber_acknowledge(const char *home, const char *name, Scn scn, Error *error)

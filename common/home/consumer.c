@@ -1,10 +1,12 @@
 #include "common/home/consumer.h"
 
+#include "common/base/text.h"
 #include "common/home/home.h"
 #include "common/home/source.h"
 #include "common/json/document.h"
-#include "common/queue/head.h"
+#include "common/queue/damage.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -34,24 +36,80 @@ static Path record_path(const char *home, const char *name)
     return path_format("%s/consumer.json", consumer_folder(home, name).text);
 }
 
+/* An empty file for each consumer, which tells one whose record is gone from a new one. It is made after the record,
+ * and removed before it. */
+static Path roster_folder(const char *home)
+{
+    return path_format("%s/roster", home);
+}
+
+static Path roster_path(const char *home, const char *name)
+{
+    return path_format("%s/%s", roster_folder(home).text, name);
+}
+
+static bool is_enrolled(const char *home, const char *name)
+{
+    return path_exists(roster_path(home, name).text);
+}
+
+static bool enrol(const char *home, const char *name, Error *error)
+{
+    if (is_enrolled(home, name))
+        return true;
+    File entry = {0};
+    const bool made = folder_create(roster_folder(home).text, error) &&
+                      file_open(&entry, roster_path(home, name).text, O_WRONLY | O_CREAT, error) &&
+                      folder_sync(roster_folder(home).text, error);
+    file_close(&entry);
+    return made;
+}
+
 bool consumer_list(const char *home, NameList *names, Error *error)
 {
     *names = (NameList){0};
-    NameList folders;
-    if (!folder_list(path_format("%s/consumers", home).text, &folders, error))
-        return false;
-    for (size_t at = 0; at < folders.count; at++) {
+    NameList folders = {0}, roster = {0};
+    const bool listed =
+        folder_list(path_format("%s/consumers", home).text, &folders, error) &&
+        (!path_exists(roster_folder(home).text) || folder_list(roster_folder(home).text, &roster, error));
+    for (size_t at = 0; listed && at < folders.count; at++) {
         if (path_exists(record_path(home, folders.names[at]).text))
             name_list_add(names, folders.names[at]);
     }
+    for (size_t at = 0; listed && at < roster.count; at++) {
+        if (!name_list_has(names, roster.names[at]))
+            name_list_add(names, roster.names[at]);
+    }
     name_list_free(&folders);
-    return true;
+    name_list_free(&roster);
+    return listed;
+}
+
+/* Its kind went with its record, so the hint has to serve every kind. Returns false. */
+static bool hint_damage(const char *name, Error *error)
+{
+    return error->kind == ERROR_CORRUPT &&
+           error_hint(error,
+                      "Check the disk. If it is an apply or a [kafka] section, run \"placer instantiate %s --reload\". "
+                      "Otherwise run \"placer remove %s\", and set it up anew.",
+                      name, name);
+}
+
+/* The roster is looked at on both sides of the record, which may be made or removed just now. */
+static bool load_record(const char *home, const char *name, json_t **record, Error *error)
+{
+    const Path path = record_path(home, name);
+    const bool was_enrolled = is_enrolled(home, name);
+    if (!document_load(path.text, CONSUMER_FORMAT_VERSION, record, error))
+        return false;
+    return *record || !was_enrolled || !is_enrolled(home, name) ||
+           error_set(error, ERROR_CORRUPT, NULL, "\"%s\" is missing, so the consumer has lost its place", path.text);
 }
 
 bool consumer_load(const char *home, const char *name, Consumer *consumer, Error *error)
 {
     json_t *record = NULL;
-    const bool loaded = document_load(record_path(home, name).text, CONSUMER_FORMAT_VERSION, &record, error);
+    const bool loaded = load_record(home, name, &record, error) || hint_damage(name, error);
     *consumer = (Consumer){
         .exists = record != NULL,
         .released = position_from_tree(record),
@@ -87,9 +145,16 @@ static bool save(const char *home, const char *name, const Consumer *consumer, E
     tree_set_bool(record, "lost", consumer->lost);
     tree_set(record, "extra", json_incref(consumer->extra));
     const bool saved = folder_create(consumer_folder(home, name).text, error) &&
-                       document_save(record_path(home, name).text, CONSUMER_FORMAT_VERSION, record, true, error);
+                       document_save(record_path(home, name).text, CONSUMER_FORMAT_VERSION, record, true, error) &&
+                       enrol(home, name, error);
     json_decref(record);
     return saved;
+}
+
+bool consumer_start_at_oldest(const char *home, Consumer *consumer, Error *error)
+{
+    consumer->released = (Position){0};
+    return queue_find_sound_start(home, &consumer->released.scn, error);
 }
 
 static bool apply_change(const char *home, Consumer *consumer, ConsumerChange *change, void *context, Error *error)
@@ -97,6 +162,9 @@ static bool apply_change(const char *home, Consumer *consumer, ConsumerChange *c
     const bool held = consumer->exists && !consumer->lost && !consumer->ended;
     const Scn released = consumer->released.scn;
     if (!change(consumer, context, error))
+        return false;
+    if (!held && !consumer->lost && !consumer->ended && consumer->released.scn == 0 &&
+        !queue_find_sound_start(home, &consumer->released.scn, error))
         return false;
     QueueHead head;
     Error torn;
@@ -136,14 +204,89 @@ bool consumer_release(const char *home, const char *name, const char *kind, cons
     return consumer_update(home, name, set_released, &(Release){kind, position}, error);
 }
 
+static bool strike_off(const char *home, const char *name, Error *error)
+{
+    return !is_enrolled(home, name) ||
+           (file_remove(roster_path(home, name).text, error) && folder_sync(roster_folder(home).text, error));
+}
+
 bool consumer_remove(const char *home, const char *name, Error *error)
 {
     const Path folder = consumer_folder(home, name);
     File lock;
     const bool removed = home_lock(home, "consumers", HOME_SHORT_LOCK_WAIT_MS, &lock, error) &&
-                         folder_remove(folder.text, error) && folder_sync(path_parent(folder.text).text, error);
+                         strike_off(home, name, error) && folder_remove(folder.text, error) &&
+                         folder_sync(path_parent(folder.text).text, error);
     file_close(&lock);
     return removed;
+}
+
+/* One that cannot be read is named wherever it is used. */
+static bool enrol_if_readable(const char *home, const char *name, Error *error)
+{
+    File lock;
+    Consumer consumer = {0};
+    Error unreadable;
+    const bool done =
+        home_lock(home, "consumers", HOME_SHORT_LOCK_WAIT_MS, &lock, error) &&
+        (!consumer_load(home, name, &consumer, &unreadable) || !consumer.exists || save(home, name, &consumer, error));
+    consumer_free(&consumer);
+    file_close(&lock);
+    return done;
+}
+
+bool consumer_enrol_all(const char *home, Error *error)
+{
+    NameList names;
+    bool done = consumer_list(home, &names, error);
+    for (size_t at = 0; done && at < names.count; at++)
+        done = is_enrolled(home, names.names[at]) || enrol_if_readable(home, names.names[at], error);
+    name_list_free(&names);
+    return done;
+}
+
+typedef bool DocumentVisitor(const char *path, Error *error);
+
+static bool visit_documents(const char *home, const char *name, DocumentVisitor *visit, Error *error)
+{
+    const Path folder = consumer_folder(home, name);
+    NameList files = {0};
+    bool done = folder_list(folder.text, &files, error) || error->system_code == ENOENT;
+    for (size_t at = 0; done && at < files.count; at++) {
+        if (text_ends_with(files.names[at], ".json"))
+            done = visit(path_format("%s/%s", folder.text, files.names[at]).text, error);
+    }
+    name_list_free(&files);
+    return done;
+}
+
+bool consumer_check_files(const char *home, const char *name, Error *error)
+{
+    json_t *record = NULL;
+    const bool sound = load_record(home, name, &record, error) && visit_documents(home, name, document_check, error);
+    json_decref(record);
+    return sound || hint_damage(name, error);
+}
+
+static bool remove_if_damaged(const char *path, Error *error)
+{
+    return document_check(path, error) || (error->kind == ERROR_CORRUPT && file_remove(path, error));
+}
+
+bool consumer_give_up_if_damaged(const char *home, const char *name, const char *kind, Error *error)
+{
+    if (consumer_check_files(home, name, error))
+        return true;
+    if (error->kind != ERROR_CORRUPT)
+        return false;
+    File lock;
+    Consumer lost = {.lost = true, .extra = json_object()};
+    snprintf(lost.kind, sizeof lost.kind, "%s", kind);
+    const bool done = home_lock(home, "consumers", HOME_SHORT_LOCK_WAIT_MS, &lock, error) &&
+                      save(home, name, &lost, error) && visit_documents(home, name, remove_if_damaged, error);
+    consumer_free(&lost);
+    file_close(&lock);
+    return done;
 }
 
 bool consumer_find_fork(const char *home, const Position *position, Scn *fork, Error *error)

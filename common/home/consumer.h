@@ -7,7 +7,7 @@
 typedef struct {
     uint64_t system_id;
     uint32_t timeline;
-    Scn scn; /* the commit SCN of the last transaction finished; 0 is the queue's oldest entry */
+    Scn scn; /* the commit SCN of the last transaction finished; 0 is before everything that was ever queued */
 } Position;
 
 /* As the members "system_id", "timeline" and "scn". */
@@ -31,11 +31,13 @@ typedef struct {
 Path consumer_folder(const char *home, const char *name);
 MUST_CHECK bool consumer_list(const char *home, NameList *names, Error *error);
 
-/* One with no record loads with exists = false. Release it with consumer_free(), after a failure too. */
+/* One that never had a record loads with exists = false. A record that is damaged or gone is ERROR_CORRUPT. Release it
+ * with consumer_free(), after a failure too. */
 MUST_CHECK bool consumer_load(const char *home, const char *name, Consumer *consumer, Error *error);
 void consumer_free(Consumer *consumer);
 
-/* Changes or creates the record, durably. It holds the lock "consumers", which a purge of the queue takes too. */
+/* Changes or creates the record, durably. It holds the lock "consumers", which a purge of the queue takes too.
+ * A consumer that begins to hold the queue with no position is put at its oldest entry. */
 typedef bool ConsumerChange(Consumer *consumer, void *context, Error *error);
 MUST_CHECK bool consumer_update(const char *home, const char *name, ConsumerChange *change, void *context,
                                 Error *error);
@@ -43,6 +45,15 @@ MUST_CHECK bool consumer_update(const char *home, const char *name, ConsumerChan
 MUST_CHECK bool consumer_release(const char *home, const char *name, const char *kind, const Position *position,
                                  Error *error);
 MUST_CHECK bool consumer_remove(const char *home, const char *name, Error *error);
+/* For a ConsumerChange that starts a consumer afresh: sets `released` to just before the oldest sound entry. */
+MUST_CHECK bool consumer_start_at_oldest(const char *home, Consumer *consumer, Error *error);
+/* Puts the consumers that the first release made on the roster, and gives their records a checksum. */
+MUST_CHECK bool consumer_enrol_all(const char *home, Error *error);
+
+/* Fails if its record or one of its other documents is damaged. */
+MUST_CHECK bool consumer_check_files(const char *home, const char *name, Error *error);
+/* If so, it makes the consumer a lost one of that kind, which can be loaded again or removed. */
+MUST_CHECK bool consumer_give_up_if_damaged(const char *home, const char *name, const char *kind, Error *error);
 
 /* The fork from which `capture rewind` took back commits that this position had passed; 0 if there is none. */
 MUST_CHECK bool consumer_find_fork(const char *home, const Position *position, Scn *fork, Error *error);

@@ -1,5 +1,6 @@
 #include "common/home/home.h"
 
+#include "common/base/remedies.h"
 #include "common/io/folder.h"
 #include "common/json/document.h"
 
@@ -73,11 +74,22 @@ bool home_has_part(const char *name)
     return strcmp(name, "placer.conf") == 0 || strncmp(name, "home.json", strlen("home.json")) == 0;
 }
 
+/* A restore that was cut short has no home.json either, and is simply run again. */
+static bool has_been_used(const char *home)
+{
+    return path_exists(path_format("%s/source.json", home).text) &&
+           !path_exists(path_format("%s/restore.draft", home).text);
+}
+
 bool home_check(const char *home, HomeId *id, Error *error)
 {
     json_t *identity;
-    if (!check_owner(home, error) || !document_load(identity_path(home).text, HOME_FORMAT_VERSION, &identity, error))
+    if (!check_owner(home, error))
         return false;
+    if (!document_load(identity_path(home).text, HOME_FORMAT_VERSION, &identity, error))
+        return error->kind == ERROR_CORRUPT && error_hint(error, RESTORE_HINT);
+    if (!identity && has_been_used(home))
+        return error_set(error, ERROR_CORRUPT, RESTORE_HINT, "\"%s\" is missing", identity_path(home).text);
     if (!identity)
         return error_set(error, ERROR_CONFIG, "Create it with \"placer init\", or name another with -D or PLACER_HOME.",
                          "\"%s\" is not a placer home", home);

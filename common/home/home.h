@@ -9,6 +9,7 @@
  *   spill/            open transactions
  *   queue/            committed changes
  *   consumers/NAME/   each consumer's position and own files (consumer.h)
+ *   roster/           an empty file for each consumer
  *   reports/          what each process last said of itself (report.h)
  *   locks/ */
 #pragma once

@@ -1,8 +1,12 @@
 #include "common/home/source.h"
 
+#include "common/base/remedies.h"
 #include "common/base/text.h"
 #include "common/home/home.h"
 #include "common/json/document.h"
+#include "common/queue/head.h"
+
+#include <sys/stat.h>
 
 enum {
     SOURCE_FORMAT_VERSION = 1
@@ -13,10 +17,22 @@ static Path source_path(const char *home)
     return path_format("%s/source.json", home);
 }
 
+/* Both capture and propagation record the source before they open the queue. */
+static bool has_had_source(const char *home)
+{
+    struct stat head;
+    return stat(queue_head_path(home).text, &head) == 0 && head.st_size > 0 &&
+           (path_exists(path_format("%s/dictionary/data.mdb", home).text) ||
+            path_exists(path_format("%s/relay.json", home).text));
+}
+
 bool source_load(const char *home, json_t **source, Error *error)
 {
-    if (!document_load(source_path(home).text, SOURCE_FORMAT_VERSION, source, error))
-        return false;
+    const Path path = source_path(home);
+    if (!document_load(path.text, SOURCE_FORMAT_VERSION, source, error))
+        return error->kind == ERROR_CORRUPT && error_hint(error, RESTORE_HINT);
+    if (!*source && has_had_source(home) && !path_exists(path.text))
+        return error_set(error, ERROR_CORRUPT, RESTORE_HINT, "\"%s\" is missing", path.text);
     if (!*source)
         *source = json_object();
     return true;

@@ -20,6 +20,9 @@ enum {
     TORN_READ_TRIES = 100,
 };
 
+static const char HEAD_HINT[] =
+    "Start \"placer run\", which writes it again. If that is running, run \"placer repair\".";
+
 Path queue_folder(const char *home)
 {
     return path_format("%s/queue", home);
@@ -35,6 +38,12 @@ Path queue_head_path(const char *home)
     return path_format("%s/queue/head", home);
 }
 
+bool queue_name_parse(const char *name, const char *suffix, Scn *after)
+{
+    *after = strtoull(name, NULL, 16);
+    return strspn(name, "0123456789ABCDEF") == NAME_DIGITS && strcmp(name + NAME_DIGITS, suffix) == 0;
+}
+
 bool queue_list(const char *home, QueueFile **files, size_t *count, Error *error)
 {
     *files = NULL;
@@ -44,10 +53,9 @@ bool queue_list(const char *home, QueueFile **files, size_t *count, Error *error
         return false;
     *files = memory_zeroed(names.count, sizeof **files);
     for (size_t at = 0; at < names.count; at++) {
-        const char *name = names.names[at];
-        if (strspn(name, "0123456789ABCDEF") != NAME_DIGITS || strcmp(name + NAME_DIGITS, ".queue") != 0)
+        Scn after;
+        if (!queue_name_parse(names.names[at], ".queue", &after))
             continue;
-        const Scn after = strtoull(name, NULL, 16);
         struct stat status;
         if (stat(queue_file_path(home, after).text, &status) == 0) /* else it was purged just now */
             (*files)[(*count)++] =
@@ -98,8 +106,7 @@ bool queue_head_read(const File *file, QueueHead *head, Error *error)
         head->end = queue_end_decode(&cursor);
         return true;
     }
-    return error_set(error, ERROR_TRANSIENT, "Start \"placer run\", which writes it again.", "\"%s\" is damaged",
-                     file->path);
+    return error_set(error, ERROR_TRANSIENT, HEAD_HINT, "\"%s\" is damaged", file->path);
 }
 
 bool queue_head_write(const File *file, const QueueHead *head, Error *error)
@@ -115,7 +122,7 @@ bool queue_head_write(const File *file, const QueueHead *head, Error *error)
     return written;
 }
 
-bool queue_head_load(const char *home, QueueHead *head, Error *error)
+static bool load_if_there(const char *home, QueueHead *head, Error *error)
 {
     *head = (QueueHead){0};
     const Path path = queue_head_path(home);
@@ -125,4 +132,20 @@ bool queue_head_load(const char *home, QueueHead *head, Error *error)
     const bool loaded = file_open(&file, path.text, O_RDONLY, error) && queue_head_read(&file, head, error);
     file_close(&file);
     return loaded;
+}
+
+/* The head is written before the first file, so files without one must not pass for an empty queue. */
+bool queue_head_load(const char *home, QueueHead *head, Error *error)
+{
+    if (!load_if_there(home, head, error))
+        return false;
+    if (head->generation != 0)
+        return true;
+    QueueFile *files;
+    size_t count;
+    const bool loaded = queue_list(home, &files, &count, error) && load_if_there(home, head, error);
+    free(files);
+    return loaded &&
+           (count == 0 || head->generation != 0 ||
+            error_set(error, ERROR_TRANSIENT, HEAD_HINT, "\"%s\" is missing or empty", queue_head_path(home).text));
 }

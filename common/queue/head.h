@@ -29,6 +29,8 @@ typedef struct {
 
 Path queue_folder(const char *home);
 Path queue_file_path(const char *home, Scn after);
+/* Reads the SCN that begins a name in the queue's folder. */
+bool queue_name_parse(const char *name, const char *suffix, Scn *after);
 /* Oldest first. The caller frees *files. */
 MUST_CHECK bool queue_list(const char *home, QueueFile **files, size_t *count, Error *error);
 /* Zeroed if nothing has been written yet. */

@@ -1,5 +1,6 @@
 #include "common/queue/reader.h"
 
+#include "common/base/remedies.h"
 #include "common/io/watch.h"
 #include "common/queue/block.h"
 #include "common/queue/decoder.h"
@@ -8,6 +9,11 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
+
+#define START_AGAIN_HINT \
+    "Load an apply or a [kafka] section again with \"placer instantiate NAME --reload\". Drop a subscriber and " \
+    "create it anew. For a propagation, run \"placer remove NAME\", make a new receiving home, and run \"placer " \
+    "resume NAME\"."
 
 /* How much of the open transaction has been returned. Zeroed between transactions. */
 typedef struct {
@@ -77,9 +83,8 @@ static bool open_file(QueueReader *reader, Scn name, Error *error)
 
 static bool refuse_purged(Scn wanted, Error *error)
 {
-    return error_set(error, ERROR_FAILED,
-                     "Load an apply again with \"placer instantiate NAME --reload\"; make another consumer anew.",
-                     "the queue no longer holds the changes after %s", scn_text(wanted).text);
+    return error_set(error, ERROR_FAILED, START_AGAIN_HINT, "the queue no longer holds the changes after %s",
+                     scn_text(wanted).text);
 }
 
 static bool find_place(QueueReader *reader, Error *error)
@@ -92,7 +97,7 @@ static bool find_place(QueueReader *reader, Error *error)
     size_t at = 0;
     while (at + 1 < count && files[at + 1].after <= wanted)
         at++;
-    const bool kept = count > 0 && (files[at].after <= wanted || reader->position == 0);
+    const bool kept = count > 0 && files[at].after <= wanted;
     const Scn name = kept ? files[at].after : 0;
     free(files);
     return kept ? open_file(reader, name, error) : refuse_purged(reader->position, error);
@@ -133,7 +138,7 @@ static bool name_the_place(const QueueReader *reader, Error *error)
 {
     if (error->kind != ERROR_CORRUPT)
         return false;
-    error_hint(error, "Check the disk, then restore the home from a backup or load this consumer again.");
+    error_hint(error, REPAIR_HINT " It mines those changes again if it can. Otherwise: " START_AGAIN_HINT);
     return error_prefix(error, "queue file \"%s\", byte %" PRIu64,
                         queue_file_path(reader->home, reader->file_name).text, reader->offset);
 }

@@ -5,8 +5,9 @@
 
 typedef struct QueueReader QueueReader;
 
-/* Starts with the first transaction that committed after `after`; with 0, at the oldest kept. If transactions after a
- * position have been purged, reading fails with ERROR_FAILED. A position past the queue's end is waited for. */
+/* Starts with the first transaction that committed after `after`. If transactions after that position have been purged,
+ * reading fails with ERROR_FAILED: 0 is before everything, and queue_find_start() gives the oldest position kept. A
+ * position past the queue's end is waited for. */
 MUST_CHECK bool queue_reader_open(const char *home, Scn after, QueueReader **reader, Error *error);
 void queue_reader_close(QueueReader *reader); /* accepts NULL */
 

@@ -1,7 +1,10 @@
 #include "common/queue/writer.h"
 
+#include "common/base/remedies.h"
 #include "common/home/home.h"
 #include "common/io/folder.h"
+#include "common/queue/damage.h"
+#include "common/queue/shown.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -105,7 +108,7 @@ static bool remove_later_files(const QueueWriter *writer, Error *error)
     for (; removed && count > 0 && files[count - 1].after > writer->whole.file; count--)
         removed = file_remove(queue_file_path(writer->home, files[count - 1].after).text, error);
     free(files);
-    return removed;
+    return removed && queue_unmark_from(writer->home, writer->whole.file + (writer->whole.size > 0), error);
 }
 
 static bool cut_back(QueueWriter *writer, Error *error)
@@ -113,11 +116,18 @@ static bool cut_back(QueueWriter *writer, Error *error)
     uint64_t size;
     if (!remove_later_files(writer, error) || !open_file(writer, error) || !file_size(&writer->file, &size, error))
         return false;
-    if (size < writer->whole.size)
-        return error_set(error, ERROR_CORRUPT, "Restore the home from a backup, or start a new one.",
+    if (size < writer->whole.size && !queue_is_marked(writer->home, writer->whole.file))
+        return error_set(error, ERROR_CORRUPT, REPAIR_HINT,
                          "queue file \"%s\" has %" PRIu64 " bytes, but %" PRIu64 " were synced", writer->file.path,
                          size, writer->whole.size);
-    return size == writer->whole.size || file_truncate(&writer->file, writer->whole.size, error);
+    return size <= writer->whole.size || file_truncate(&writer->file, writer->whole.size, error);
+}
+
+/* A file is read from its start, so whatever were added to a damaged one would be lost too. */
+static bool leave_damaged_file(QueueWriter *writer, Error *error)
+{
+    return writer->whole.size == 0 || !queue_is_marked(writer->home, writer->whole.file) ||
+           start_next_file(writer, error);
 }
 
 /* The new generation is announced before anything is cut, so a reader that saw the old one read the old bytes. */
@@ -131,6 +141,8 @@ static bool announce_generation(QueueWriter *writer, Error *error)
         *error = cause;
         return false;
     }
+    if (before.end.last_commit > writer->whole.last_commit && !queue_note_shown(writer->home, &before.end, error))
+        return false;
     const uint64_t now = (uint64_t)clock_now();
     writer->head = (QueueHead){now > before.generation ? now : before.generation + 1, writer->whole, false};
     return queue_head_write(&writer->head_file, &writer->head, error);
@@ -143,7 +155,7 @@ bool queue_writer_open(const char *home, const QueueEnd *end, QueueWriter **writ
     opened->whole = *end;
     opened->encoder = encoder_new(append_block, opened);
     if (!home_lock(home, "queue", HOME_LOCK_WAIT_MS, &opened->lock, error) || !announce_generation(opened, error) ||
-        !cut_back(opened, error)) {
+        !cut_back(opened, error) || !leave_damaged_file(opened, error) || !show_readers(opened, error)) {
         queue_writer_close(opened);
         opened = NULL;
     }
@@ -179,7 +191,7 @@ bool queue_writer_publish(QueueWriter *writer, Scn through, Error *error)
     /* Set first, so that one write of the head shows both. */
     if (through > writer->whole.through)
         writer->whole.through = through;
-    return encoder_flush(writer->encoder, error) && show_readers(writer, error);
+    return encoder_flush(writer->encoder, error) && leave_damaged_file(writer, error) && show_readers(writer, error);
 }
 
 static bool sync_closed_files(QueueWriter *writer, Error *error)

@@ -46,7 +46,8 @@ static bool purge_by_settings(const char *home, const RetentionSettings *setting
 
 bool keeper_tidy(const char *home, const RetentionSettings *settings, Error *error)
 {
-    return queue_enforce_max_hold(home, settings, false, error) && purge_by_settings(home, settings, error);
+    return consumer_enrol_all(home, error) && queue_enforce_max_hold(home, settings, false, error) &&
+           purge_by_settings(home, settings, error);
 }
 
 static bool report_space(const char *home, const RetentionSettings *settings, bool *was_low, Error *error)
@@ -84,6 +85,9 @@ bool keeper_work(const char *home, const RetentionSettings *settings, Error *err
     Timestamp queue_time = 0;
     int64_t round_ms = 0;
     bool low = false;
+    Error failure;
+    if (!consumer_enrol_all(home, &failure))
+        log_warning("%s", failure.message);
     do {
         uint64_t shortfall;
         const Timestamp written = path_modified(queue_head_path(home).text);

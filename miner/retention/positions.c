@@ -6,6 +6,7 @@
 #include "miner/capture/failover/fork.h"
 #include "miner/capture/saved/restart_point.h"
 #include "miner/retention/backup_record.h"
+#include "miner/retention/queue_holds.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -78,7 +79,7 @@ static bool hold_for_consumers(const char *home, const CommitPoint *point, Reten
     bool done = consumer_list(home, &names, error);
     for (size_t at = 0; done && at < names.count; at++) {
         Consumer consumer;
-        done = consumer_load(home, names.names[at], &consumer, error);
+        done = holder_load(home, names.names[at], &consumer, error);
         const Scn released = consumer.released.scn;
         if (done && consumer.exists && !consumer.ended && !consumer.lost && released < point->queue.last_commit)
             lower(limit, released, "%s \"%s\", which has finished the commits up to %s", consumer.kind, names.names[at],

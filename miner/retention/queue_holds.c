@@ -5,16 +5,26 @@
 #include "common/home/consumer.h"
 #include "common/home/home.h"
 #include "common/home/source.h"
-#include "common/queue/block.h"
-#include "common/queue/decoder.h"
+#include "common/queue/damage.h"
+#include "common/queue/scan.h"
 #include "miner/capture/saved/point.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 static bool holds_queue(const Consumer *consumer)
 {
     return consumer->exists && !consumer->ended && !consumer->lost;
+}
+
+bool holder_load(const char *home, const char *name, Consumer *consumer, Error *error)
+{
+    if (consumer_load(home, name, consumer, error))
+        return true;
+    consumer->exists = true;
+    snprintf(consumer->kind, sizeof consumer->kind, "damaged record");
+    return error->kind == ERROR_CORRUPT;
 }
 
 static void note_holder(QueueHold *hold, Scn released, const char *kind, const char *name)
@@ -32,7 +42,7 @@ bool queue_hold_find(const char *home, const RetentionSettings *settings, QueueH
     bool done = consumer_list(home, &names, error);
     for (size_t at = 0; done && at < names.count; at++) {
         Consumer consumer;
-        done = consumer_load(home, names.names[at], &consumer, error);
+        done = holder_load(home, names.names[at], &consumer, error);
         if (holds_queue(&consumer))
             note_holder(hold, consumer.released.scn, consumer.kind, names.names[at]);
         consumer_free(&consumer);
@@ -46,63 +56,19 @@ bool queue_hold_find(const char *home, const RetentionSettings *settings, QueueH
     return done;
 }
 
-typedef struct {
-    uint64_t highest_xid;
-    uint64_t size; /* of the blocks that were read */
-} FileScan;
-
-static bool scan_block(Decoder *decoder, const Buffer *block, FileScan *scan, Error *error)
-{
-    if (!decoder_feed(decoder, block->data, block->size, error))
-        return false;
-    for (const Entry *entry; decoder_next(decoder, &entry, error);) {
-        if (!entry)
-            return true;
-        if (entry->kind == ENTRY_BEGIN && entry->transaction->xid > scan->highest_xid)
-            scan->highest_xid = entry->transaction->xid;
-    }
-    return false;
-}
-
-/* Reads a queue file's blocks up to the first that has a commit past `through`. */
-static bool scan_file(const char *path, Scn through, FileScan *scan, Error *error)
-{
-    *scan = (FileScan){0};
-    File file;
-    Buffer block = {0};
-    Decoder *decoder = decoder_new();
-    uint64_t size = 0;
-    bool done = file_open(&file, path, O_RDONLY, error) && file_size(&file, &size, error);
-    while (done && scan->size < size) {
-        done = block_read(&file, scan->size, size, &block, error) && scan_block(decoder, &block, scan, error);
-        if (decoder_last_commit(decoder) > through)
-            break;
-        scan->size += block.size;
-    }
-    decoder_free(decoder);
-    buffer_free(&block);
-    file_close(&file);
-    return done;
-}
-
 /* A damaged file must still be able to go, so then every xid that capture has seen counts as dropped. */
-static bool find_highest_xid(const char *home, const char *path, uint64_t *xid, Error *error)
+static bool find_highest_xid(const char *home, Scn file, uint64_t *xid, Error *error)
 {
-    FileScan scan;
-    Error failure = {0};
-    if (scan_file(path, SCN_MAX, &scan, &failure)) {
-        *xid = scan.highest_xid;
-        return true;
-    }
+    QueueScan scan;
+    const bool scanned = queue_scan_file(home, file, UINT64_MAX, SCN_MAX, &scan, error);
+    *xid = scan.highest_xid;
+    if (scanned || (error->kind != ERROR_CORRUPT && error->system_code != ENOENT))
+        return scanned;
     CommitPoint point;
     const bool loaded = point_load(home, &point, error);
     const uint64_t next_xid = tree_u64(point.facts, "next_xid");
     point_free(&point);
-    *xid = next_xid - 1;
-    if (loaded && (failure.kind != ERROR_CORRUPT || next_xid == 0)) {
-        *error = failure;
-        return error_prefix(error, "could not read queue file \"%s\" before removing it", path);
-    }
+    *xid = next_xid > *xid ? next_xid - 1 : *xid;
     return loaded;
 }
 
@@ -115,25 +81,31 @@ static bool raise_dropped_xid(json_t *source, void *context, Error *error)
     return true;
 }
 
-/* The note comes first, since instantiation trusts it. */
-static bool note_and_remove(const char *home, const char *path, uint64_t xid, Error *error)
+bool queue_note_dropped(const char *home, Scn file, Error *error)
 {
-    return source_update(home, raise_dropped_xid, &xid, error) && file_remove(path, error) &&
+    uint64_t xid;
+    return find_highest_xid(home, file, &xid, error) && source_update(home, raise_dropped_xid, &xid, error);
+}
+
+/* The note comes first, since instantiation trusts it. */
+static bool note_and_remove(const char *home, Scn file, uint64_t xid, Error *error)
+{
+    return source_update(home, raise_dropped_xid, &xid, error) &&
+           file_remove(queue_file_path(home, file).text, error) && queue_unmark(home, file, error) &&
            folder_sync(queue_folder(home).text, error);
 }
 
 bool queue_remove_oldest(const char *home, const RetentionSettings *settings, Scn file, Scn last_commit, bool *removed,
                          Error *error)
 {
-    const Path path = queue_file_path(home, file);
     uint64_t xid;
     File lock = {0};
     QueueHold hold;
-    const bool known = find_highest_xid(home, path.text, &xid, error) &&
+    const bool known = find_highest_xid(home, file, &xid, error) &&
                        home_lock(home, "consumers", HOME_SHORT_LOCK_WAIT_MS, &lock, error) &&
                        queue_hold_find(home, settings, &hold, error);
     *removed = known && hold.released >= last_commit;
-    const bool done = known && (!*removed || note_and_remove(home, path.text, xid, error));
+    const bool done = known && (!*removed || note_and_remove(home, file, xid, error));
     file_close(&lock);
     return done;
 }
@@ -155,10 +127,10 @@ static bool holds_more_than(const Queue *queue, Scn released, uint64_t limit)
         held += queue->files[at].size;
     if (held <= limit || held - queue->files[first].size > limit)
         return held > limit;
-    FileScan finished;
+    QueueScan finished;
     Error unfinished; /* the newest file may end inside a block */
-    const Path path = queue_file_path(queue->home, queue->files[first].after);
-    return scan_file(path.text, released, &finished, &unfinished) && finished.size < held - limit;
+    return queue_scan_file(queue->home, queue->files[first].after, UINT64_MAX, released, &finished, &unfinished) &&
+           finished.whole.size < held - limit;
 }
 
 /* A subscriber has no section, so its own limit is in its record. */
@@ -184,6 +156,8 @@ static bool enforce(Queue *queue, const RetentionSettings *settings, const char 
 {
     Consumer consumer;
     bool loaded = consumer_load(queue->home, name, &consumer, error);
+    if (!loaded && error->kind == ERROR_CORRUPT)
+        loaded = true; /* it reads as having no record, and so is left for the operator */
     const uint64_t limit = holds_queue(&consumer) ? max_hold_of(settings, name, &consumer) : 0;
     if (limit != 0 && !queue->files)
         loaded = queue_list(queue->home, &queue->files, &queue->count, error);

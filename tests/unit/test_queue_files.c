@@ -166,6 +166,10 @@ TEST(a_purged_or_missing_file_is_never_passed_over)
     queue_reader_seek(queue->reader, 30);
     assert_refused(read_to_end(queue, NULL, &error), ERROR_FAILED, "no longer holds");
     queue_reader_seek(queue->reader, 0);
+    assert_refused(read_to_end(queue, NULL, &error), ERROR_FAILED, "no longer holds the changes after 0/0");
+    Scn start;
+    assert_succeeds(queue_find_start(queue->home, &start, &error));
+    queue_reader_seek(queue->reader, start);
     assert_reads(queue, "50");
 }
 
