@@ -3,6 +3,7 @@
 #include "dict/cache/relations.h"
 #include "dict/cache/types.h"
 #include "dict/catalog/files.h"
+#include "dict/catalog/own.h"
 #include "dict/ddl/versions.h"
 #include "dict/define/names.h"
 #include "dict/internal.h"
@@ -21,6 +22,7 @@ static void open_caches(Dictionary *dictionary, Database *database)
         .lookup_context = database,
     };
     Error error;
+    own_open(database);
     database->types = types_new();
     database->relations = relations_new(&dictionary->relations_version);
     if (!renderer_open(&settings, &database->renderer, &error))

@@ -137,8 +137,10 @@ MUST_CHECK bool dictionary_apply(Dictionary *dictionary, const uint8_t *changes,
 /* Quick. If true, call dictionary_take_ddl() before the next row, truncate or message, and at the transaction's end,
  * also for a transaction that is not emitted. */
 bool dictionary_ddl_pending(const Dictionary *dictionary);
-/* The detail of an ENTRY_DDL (docs/definitions.md), which the caller owns; NULL if no definition differs. */
+/* The detail of an ENTRY_DDL (docs/definitions.md), which the caller owns; NULL if none of a user's differs. */
 MUST_CHECK bool dictionary_take_ddl(Dictionary *dictionary, json_t **detail, Error *error);
+/* Removes from an array of the DDL trigger's texts those about placer's own objects. */
+MUST_CHECK bool dictionary_sift_texts(Dictionary *dictionary, uint32_t database, json_t *changes, Error *error);
 
 typedef enum {
     RELATION_UNKNOWN, /* no such file */
@@ -152,7 +154,7 @@ typedef enum {
 typedef struct {
     RelationKind kind;
     uint32_t oid;        /* for RELOAD, that of the table being reloaded */
-    uint32_t owner;      /* pg_class.relowner */
+    bool is_own;         /* it is placer's, by common/pg/own_objects.h */
     const Table *table;  /* TABLE, RELOAD */
     const RowPlan *plan; /* TABLE, RELOAD */
     const char *schema;  /* TABLE, RELOAD, SEQUENCE */

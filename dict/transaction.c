@@ -2,6 +2,7 @@
 #include "dict/cache/relations.h"
 #include "dict/catalog/files.h"
 #include "dict/catalog/missing.h"
+#include "dict/catalog/own.h"
 #include "dict/ddl/versions.h"
 #include "dict/internal.h"
 #include "dict/load/early.h"
@@ -40,8 +41,10 @@ static uint32_t follow_rows(Dictionary *dictionary, const Row *old_row, const Ro
         follow_own_database(dictionary, row->database, new_row);
     if (CATALOGS[row->catalog].shared)
         return 0;
+    if (own_follow(old_row, new_row))
+        relations_forget_all(row->database->relations);
     pending_follow(&dictionary->pending, old_row, new_row);
-    if (row->catalog == PG_ATTRIBUTE && old_row)
+    if (old_row)
         missing_follow(old_row, new_row);
     if (row->catalog != PG_CLASS || !old_row || !new_row)
         return 0;
@@ -80,6 +83,9 @@ bool dictionary_begin_transaction(Dictionary *dictionary, Scn commit_scn, uint32
         Database *database = dictionary->databases[i];
         for (size_t at = 0; database->info.state == DATABASE_LOADING && at <= subxid_count; at++)
             xact_note_commit(database, xid_set_at(&xids, at));
+        database->copied_table = 0;
+        if (database->own.has_changed)
+            own_forget_former(database);
         if (database->early_xids.count > 0)
             early_commit(database, &xids, apply_early, dictionary);
     }
@@ -133,6 +139,14 @@ bool dictionary_take_ddl(Dictionary *dictionary, json_t **detail, Error *error)
     return false;
 }
 
+bool dictionary_sift_texts(Dictionary *dictionary, uint32_t database, json_t *changes, Error *error)
+{
+    Database *ready = databases_ready(dictionary, database);
+    if (ready)
+        own_sift_changes(ready, changes);
+    return store_check(dictionary->store, error);
+}
+
 bool dictionary_relation(Dictionary *dictionary, FileId file, const Relation **relation, Error *error)
 {
     Database *database = databases_ready(dictionary, file.database);
@@ -151,7 +165,7 @@ bool dictionary_table(Dictionary *dictionary, uint32_t database, uint32_t oid, c
     Database *ready = databases_ready(dictionary, database);
     const Relation *relation = ready ? relations_by_oid(ready, oid, dictionary->pending.count > 0) : &UNKNOWN_RELATION;
     const bool read = store_check(dictionary->store, error);
-    *table = read && relation->kind == RELATION_TABLE ? table_retain(relation->table) : NULL;
+    *table = read && relation->kind == RELATION_TABLE && !relation->is_own ? table_retain(relation->table) : NULL;
     return read;
 }
 
@@ -159,7 +173,9 @@ bool dictionary_table_before_ddl(Dictionary *dictionary, uint32_t database, uint
                                  Error *error)
 {
     Database *ready = databases_ready(dictionary, database);
-    const Definition before = ready ? versions_present(ready, (ObjectId){PG_CLASS, oid}).definition : (Definition){0};
+    const bool is_users = ready && !own_has(ready, PG_CLASS, oid);
+    const Definition before =
+        is_users ? versions_present(ready, (ObjectId){PG_CLASS, oid}).definition : (Definition){0};
     *table = NULL;
     const bool made = store_check(dictionary->store, error) &&
                       (before.kind != DEFINITION_TABLE || table_from_tree(before.tree, table, error));

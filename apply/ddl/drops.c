@@ -5,6 +5,8 @@
 #include "apply/ddl/constraints.h"
 #include "apply/ddl/sequences.h"
 #include "apply/ddl/tables.h"
+#include "common/base/text.h"
+#include "common/pg/own_objects.h"
 
 static bool goes_with_its_table(const Migration *migration, const Change *change)
 {
@@ -12,12 +14,12 @@ static bool goes_with_its_table(const Migration *migration, const Change *change
     return table && change_is_drop(table) && !tree_kind_is(change->before, 'f');
 }
 
-/* NULL if it is gone. */
+/* NULL if it is gone, or is the schema that also holds the books. */
 static const char *drop_statement(Carrier *carrier, const Change *change)
 {
     const char *target = change_target_name(carrier, change);
     const char *name = tree_text_or_empty(change->before, "name");
-    if (!target)
+    if (!target || (change->kind == KIND_SCHEMA && text_equal(name, OWN_SCHEMA)))
         return NULL;
     if (change->kind == KIND_CONSTRAINT)
         return carrier_sql(carrier, "ALTER %s %s DROP CONSTRAINT IF EXISTS %I",

@@ -127,7 +127,6 @@ static void list_arguments(const char *program, const char *conninfo, const Sour
                                  "--no-publications",
                                  "--no-subscriptions",
                                  "--no-security-labels",
-                                 "--exclude-schema=placer",
                                  "--lock-wait-timeout=10s",
                                  "--encoding",
                                  PQparameterStatus(snapshot->connection, "client_encoding"),

@@ -1,6 +1,8 @@
 #include "apply/load/script.h"
 
+#include "apply/postgres/books/guard.h"
 #include "common/base/text.h"
+#include "common/pg/own_objects.h"
 #include "common/rules/reshape.h"
 
 static const char *const NEVER_CARRIED[] = {"ENCODING", "STDSTRINGS",          "SEARCHPATH",
@@ -55,6 +57,17 @@ static LoadTable *owning_table(const Script *script, const ScriptItem *part)
     return found;
 }
 
+static bool is_placers(const Load *load, const ArchiveItem *entry)
+{
+    size_t index;
+    const json_t *own;
+    json_array_foreach(json_object_get(load->facts, "own"), index, own) {
+        if (tree_int(own, "oid") == entry->oid && tree_int(own, "catalog") == entry->catalog)
+            return true;
+    }
+    return false;
+}
+
 static void place(const Script *script, ScriptItem *item)
 {
     const Load *load = script->load;
@@ -67,8 +80,7 @@ static void place(const Script *script, ScriptItem *item)
         return;
     }
     item->ruled_out =
-        script_item_is_one_of(item, NEVER_CARRIED) ||
-        (script_item_is(item, "EVENT TRIGGER") && text_starts_with(entry->tag, "placer_")) ||
+        script_item_is_one_of(item, NEVER_CARRIED) || (is_placers(load, entry) && !script_item_is(item, "SCHEMA")) ||
         (script_item_is_one_of(item, VIEWS) && !rule_set_includes_name(load->settings->rules, load->settings->database,
                                                                        (TableName){entry->schema, entry->tag}));
     for (size_t index = 0; index < entry->need_count; index++) {
@@ -108,7 +120,8 @@ static bool passes_rules(const Load *load, const ScriptItem *item)
 
 static bool is_wanted(const Script *script, const ScriptItem *item)
 {
-    if (item->ruled_out || item->object)
+    /* Placer's own schema still comes with a user's object that is in it. */
+    if (item->ruled_out || item->object || is_placers(script->load, item->item))
         return false;
     if (!item->table)
         return script->load->first ? passes_rules(script->load, item) : needs_wanted_relation(script, item);
@@ -158,4 +171,25 @@ ScriptItem *script_select(Load *load)
     map_free(&script.by_id, NULL);
     map_free(&script.sequences, NULL);
     return script.items;
+}
+
+bool script_spare_books(const Load *load, ScriptItem *items, Error *error)
+{
+    const ApplySettings *settings = load->settings;
+    for (size_t index = 0; index < load->table_count; index++) {
+        const Table *target = load->tables[index].plan->target;
+        if (!books_guard_name(target->schema, target->name, error))
+            return false;
+    }
+    for (ScriptItem *item = items; item < items + load->archive.count; item++) {
+        const ScriptItem *subject = item->object ? item->object : item;
+        const bool is_schema = script_item_is(subject, "SCHEMA");
+        const char *schema = rule_set_target_schema(settings->rules, settings->database,
+                                                    is_schema ? subject->item->tag : subject->item->schema);
+        if (is_schema || script_item_is(subject, "DEFAULT ACL"))
+            item->wanted &= !text_equal(schema, OWN_SCHEMA);
+        else if (item->wanted && !item->table && !books_guard_name(schema, subject->item->tag, error))
+            return false;
+    }
+    return true;
 }

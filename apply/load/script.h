@@ -14,6 +14,8 @@ typedef struct ScriptItem {
 
 /* One for each of the archive's items, in the load's arena. */
 ScriptItem *script_select(Load *load);
+/* For a load into a target: refuses whatever would go into its schema "placer", and leaves that schema as it is. */
+MUST_CHECK bool script_spare_books(const Load *load, ScriptItem *items, Error *error);
 
 bool script_item_is(const ScriptItem *item, const char *kind);
 /* kinds ends with NULL. */

@@ -2,6 +2,7 @@
 
 #include "common/json/parse.h"
 #include "common/pg/authors.h"
+#include "common/pg/own_objects.h"
 
 #include <stdlib.h>
 
@@ -16,7 +17,7 @@
     "   LEFT JOIN pg_depend d ON (classid, objid, refclassid) = (s.tableoid, s.oid, s.tableoid)" \
     "     AND deptype IN ('a', 'i')" \
     "   LEFT JOIN pg_class t ON t.oid = refobjid" \
-    " WHERE s.relkind = 'S' AND s.relpersistence <> 't' AND nspname <> 'placer'"
+    " WHERE s.relkind = 'S' AND s.relpersistence <> 't' AND coalesce(t.oid, 0) NOT IN " SQL_OWN_TABLES
 
 #define UNREADABLE \
     "SELECT json_agg(format('\"%s\".\"%s\"', replace(nspname, '\"', '\"\"'), replace(relname, '\"', '\"\"')))" \
@@ -37,8 +38,11 @@
     "   LEFT JOIN pg_attribute ON (attrelid, attnum) = (adrelid, adnum)" \
     " WHERE authors IS NOT NULL"
 
+#define OWN \
+    "SELECT json_agg(json_build_object('catalog', catalog::int8, 'oid', oid::int8)) FROM " SQL_OWN_OBJECTS " own"
+
 static const char READ_FACTS[] = "SELECT json_build_object('roles', (" ROLES "), 'sequences', (" SEQUENCES "),"
-                                 " 'unreadable', (" UNREADABLE "), 'authored', (" AUTHORED "))";
+                                 " 'unreadable', (" UNREADABLE "), 'authored', (" AUTHORED "), 'own', (" OWN "))";
 
 bool source_facts_read(PGconn *source, json_t **facts, Error *error)
 {

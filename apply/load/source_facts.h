@@ -3,6 +3,7 @@
  *   "roles"        {name: is it a superuser} for those that own or are granted something in the database
  *   "sequences"    [{"oid", "schema", "name", "readable", "table", "table_oid"}], the last two for an owned one
  *   "unreadable"   ["schema.table"] in SQL, of tables that the role cannot lock
+ *   "own"          [{"catalog", "oid"}] of placer's own objects
  *   "authored"     [{"catalog", "oid", "host", "authors", "label", "inline", "harmless", "constraint"}]
  *
  * The last is code that would run when a row is written, and that a role other than a superuser controls

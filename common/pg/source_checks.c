@@ -1,6 +1,7 @@
 #include "common/pg/source_checks.h"
 
 #include "common/base/buffer.h"
+#include "common/pg/own_objects.h"
 
 #include <stdlib.h>
 
@@ -9,8 +10,8 @@ enum {
 };
 
 #define USER_TABLES \
-    "tables as (select c.* from pg_class c join pg_namespace n on n.oid = c.relnamespace" \
-    "  where c.relkind = 'r' and c.oid >= 16384 and c.relpersistence <> 't' and n.nspname <> 'placer'" \
+    "tables as (select c.* from pg_class c" \
+    "  where c.relkind = 'r' and c.oid >= 16384 and c.relpersistence <> 't' and c.oid not in " SQL_OWN_TABLES \
     "  and not exists (select from pg_depend d where d.classid = 'pg_class'::regclass and d.objid = c.oid" \
     "    and d.deptype = 'e'))"
 #define HAS_REPLICA_KEY \

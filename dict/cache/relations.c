@@ -1,6 +1,7 @@
 #include "dict/cache/relations.h"
 
 #include "dict/cache/types.h"
+#include "dict/catalog/own.h"
 #include "dict/ddl/versions.h"
 #include "dict/define/names.h"
 
@@ -143,7 +144,8 @@ static void describe(const Row *row, CachedRelation *cached, bool ddl_pending)
     Relation *relation = &cached->relation;
     const uint32_t rewrites = row_oid(row, "relrewrite");
     const char kind = row_char(row, "relkind");
-    *relation = (Relation){.kind = RELATION_IGNORED, .oid = cached->oid, .owner = row_oid(row, "relowner")};
+    *relation = (Relation){.kind = RELATION_IGNORED, .oid = cached->oid};
+    relation->is_own = rewrites != 0 ? own_has(database, PG_CLASS, rewrites) : own_has_relation(row);
     if (kind == 't') {
         relation->kind = RELATION_TOAST;
     } else if (kind == 'S' && cached->oid >= FIRST_USER_OID) {

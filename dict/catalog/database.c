@@ -31,10 +31,26 @@ void database_save(const Database *database)
     buffer_add_u32(&record, database->tablespace);
     buffer_add_u64(&record, database->first_scn);
     buffer_add_u8(&record, database->removed);
+    buffer_add_u8(&record, (uint8_t)database->adopted.count);
+    for (size_t at = 0; at < database->adopted.count; at++)
+        buffer_add_u32(&record, database->adopted.tables[at]);
     Key key = key_in(NO_OWNER, SPACE_DATABASE);
     key_add(&key, database->load, sizeof database->load);
     store_put(database->store, &key, record.data, record.size);
     buffer_free(&record);
+}
+
+static bool read_adopted(Cursor *record, Database *database)
+{
+    Adopted *adopted = &database->adopted;
+    if (record->left == 0) {
+        adopted->is_due = database->info.state == DATABASE_READY;
+        return true;
+    }
+    adopted->count = cursor_u8(record);
+    for (size_t at = 0; at < adopted->count && at < ADOPTED_TABLES; at++)
+        adopted->tables[at] = cursor_u32(record);
+    return adopted->count <= ADOPTED_TABLES;
 }
 
 Database *database_next(Store *store, Scan *scan)
@@ -53,7 +69,7 @@ Database *database_next(Store *store, Scan *scan)
     database->tablespace = cursor_u32(&record);
     database->first_scn = cursor_u64(&record);
     database->removed = cursor_u8(&record);
-    if (!record.overrun && database->info.state <= DATABASE_DROPPED &&
+    if (read_adopted(&record, database) && !record.overrun && database->info.state <= DATABASE_DROPPED &&
         database->info.major_version >= SERVER_MAJOR_OLDEST && database->info.major_version <= SERVER_MAJOR_NEWEST)
         return database;
     store_damaged(store, "a database's record is malformed");
@@ -70,6 +86,8 @@ void database_free(Database *database)
     arena_free(&database->column_names);
     renderer_close(database->renderer);
     map_free(&database->early_xids, NULL);
+    map_free(&database->own.present, NULL);
+    map_free(&database->own.former, NULL);
     free(database->files);
     free(database);
 }

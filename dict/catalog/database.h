@@ -14,6 +14,7 @@ enum {
     GLOBAL_TABLESPACE = 1664,
     CATALOG_MAX_COLUMNS = 48,
     NAME_BYTES = 64,
+    ADOPTED_TABLES = 13, /* the books had that many before they had a seal */
 };
 
 /* A catalog's columns, as pg_attribute describes them. */
@@ -29,6 +30,22 @@ typedef struct {
     bool mapped;     /* it is the one that the relation map, or the build, last named */
 } TrackedFile;
 
+/* Books with no seal, which count since they were there when a dictionary from before seals was first opened. */
+typedef struct {
+    uint32_t tables[ADOPTED_TABLES];
+    size_t count;
+    bool is_due; /* the record is such a dictionary's */
+} Adopted;
+
+/* For own.c. The maps are keyed by catalog and OID. */
+typedef struct {
+    uint32_t schema; /* the one that is named "placer", whoever made it; else 0 */
+    Map present;
+    Map former; /* earlier in this transaction */
+    bool is_current;
+    bool has_changed; /* in this transaction */
+} OwnObjects;
+
 typedef struct TypeCache TypeCache;
 typedef struct RelationCache RelationCache;
 
@@ -39,6 +56,7 @@ typedef struct {
     uint32_t tablespace;
     Scn first_scn; /* its definitions are known from here; 0 until it is ready */
     bool removed;  /* only its history is left */
+    Adopted adopted;
 
     Store *store;
     TrackedFile *files;
@@ -53,7 +71,9 @@ typedef struct {
     Renderer *renderer;
     TypeCache *types;
     RelationCache *relations;
-    Map *mentions; /* while a definition is being made: the OIDs of the objects that it names */
+    OwnObjects own;
+    uint32_t copied_table; /* the one that VACUUM FULL or CLUSTER has just rewritten, in this transaction */
+    Map *mentions;         /* while a definition is being made: the OIDs of the objects that it names */
 } Database;
 
 /* A record that is not stored yet, with the next load number. */

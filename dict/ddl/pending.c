@@ -2,6 +2,7 @@
 
 #include "dict/cache/relations.h"
 #include "dict/cache/types.h"
+#include "dict/catalog/own.h"
 #include "dict/ddl/versions.h"
 
 #include <stdlib.h>
@@ -132,20 +133,24 @@ static void add_change(json_t *changes, Definition before, Definition after, boo
 
 json_t *pending_take(Pending *pending, Scn commit_scn)
 {
-    json_t *detail = NULL;
+    json_t *changes = NULL;
     for (const Touch *touched = pending->touches; touched && touched < pending->touches + pending->count; touched++) {
         Definition before;
         Definition after;
         if (!versions_refresh(touched->database, touched->object, commit_scn, &before, &after))
             continue;
-        detail = detail ? detail : json_object();
+        changes = changes ? changes : json_array();
         /* Up to PostgreSQL 15, a rule can turn a table into a view. */
         if (before.tree && after.tree && before.kind != after.kind) {
-            add_change(tree_array(detail, "changes"), before, (Definition){0}, true);
+            add_change(changes, before, (Definition){0}, true);
             before = (Definition){0};
         }
-        add_change(tree_array(detail, "changes"), before, after, touched->direct);
+        add_change(changes, before, after, touched->direct);
     }
+    if (changes)
+        own_sift_changes(pending->touches->database, changes);
+    json_t *detail = json_array_size(changes) > 0 ? json_pack("{s:O}", "changes", changes) : NULL;
+    json_decref(changes);
     pending_free(pending);
     return detail;
 }

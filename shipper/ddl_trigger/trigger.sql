@@ -66,7 +66,7 @@ DECLARE
     schema text := CASE WHEN class = 'pg_namespace'::regclass THEN place.object_names[1]
                         ELSE (parse_ident((pg_identify_object(guard_class, guard, 0)).schema))[1] END;
 BEGIN
-    IF schema = 'placer' OR schema LIKE 'pg\_temp%' THEN
+    IF schema LIKE 'pg\_temp%' THEN
         RETURN NULL;
     END IF;
     RETURN jsonb_build_object('kind', 'text', 'before', NULL, 'after', jsonb_strip_nulls(jsonb_build_object(

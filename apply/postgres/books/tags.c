@@ -1,5 +1,6 @@
 #include "apply/postgres/books/tags.h"
 
+#include "apply/postgres/books/seal.h"
 #include "common/pg/rows.h"
 
 #include <inttypes.h>
@@ -115,7 +116,7 @@ bool tags_settle(PGconn *target, PGconn *source, const ApplySettings *settings, 
     if (source && !list_upstream(source, settings, &is_target, &listed, error))
         return false;
     const char *upstream = listed ? listed : "[]";
-    const bool settled = store_target_tag(target, settings, upstream, error) &&
+    const bool settled = books_seal(target, error) && store_target_tag(target, settings, upstream, error) &&
                          pg_run(target,
                                 "UPDATE placer.apply SET upstream = $2, source_tag = $2::jsonb -> 0 ->> 'tag',"
                                 " source_is_target = $3 WHERE apply = $1",
@@ -132,7 +133,8 @@ static char *tag_in_force(const char *setting, const char *stored)
 bool tags_load(PGconn *target, const ApplySettings *settings, Tags *tags, Error *error)
 {
     *tags = (Tags){0};
-    if (!pg_run(target,
+    if (!books_seal(target, error) ||
+        !pg_run(target,
                 "UPDATE placer.identity i SET lineage = s.lineage, timeline = s.timeline FROM " THIS_SERVER " s"
                 " WHERE (i.lineage, i.timeline) <> (s.lineage, s.timeline)",
                 PG_NO_PARAMETERS, error))

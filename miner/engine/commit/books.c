@@ -2,7 +2,7 @@
 
 #include "common/base/text.h"
 #include "common/json/parse.h"
-#include "common/pg/oids.h"
+#include "common/pg/own_objects.h"
 #include "common/queue/entry.h"
 #include "miner/engine/commit/walk.h"
 
@@ -13,13 +13,13 @@ enum {
 
 Book book_of(const Relation *relation)
 {
-    if (!books_have_schema(relation->schema))
+    if (!relation->is_own)
         return BOOK_NONE;
     if (relation->kind != RELATION_TABLE)
         return BOOK_OTHER;
-    if (strcmp(relation->name, "progress") == 0)
+    if (strcmp(relation->name, PROGRESS_TABLE) == 0)
         return BOOK_PROGRESS;
-    return strcmp(relation->name, "ddl") == 0 && relation->owner == BOOTSTRAP_SUPERUSER ? BOOK_DDL : BOOK_OTHER;
+    return strcmp(relation->name, TRIGGER_TABLE) == 0 ? BOOK_DDL : BOOK_OTHER;
 }
 
 /* Leaves one column's text in `text`, which is empty if the column has none. */

@@ -1,12 +1,10 @@
-/* Schema "placer" on the source. Its rows are never written out, but those of two tables say something:
+/* Placer's own tables on the source (common/pg/own_objects.h). Their rows are never written out, but those of two say
+ * something:
  *
  *   progress   an apply commits its position there, with the tag of the database that first made the changes
  *   ddl        the optional DDL trigger puts the server's own text for objects there, as JSON
  *
- * A role that may create a schema can make these tables where they do not exist, and the log does not show who is a
- * superuser. So "ddl" counts only if the bootstrap superuser owns it. A tag counts only if it starts with "placer:",
- * which keeps it from passing for a replication origin, and an apply checks the schema's owner on the source before it
- * skips a transaction for its tag. */
+ * A tag counts only if it starts with "placer:", which keeps it from passing for a replication origin. */
 #pragma once
 
 #include "dict/dictionary.h"
@@ -18,11 +16,6 @@ typedef enum {
     BOOK_DDL,
     BOOK_OTHER,
 } Book;
-
-static inline bool books_have_schema(const char *schema)
-{
-    return schema[0] == 'p' && schema[1] == 'l' && strcmp(schema, "placer") == 0;
-}
 
 /* For a table, or a transient heap. */
 Book book_of(const Relation *relation);

@@ -83,7 +83,6 @@ static void rename_table_use(TableUse *use, const Table *table)
     free_names(use);
     use->count.schema = string_copy(table->schema);
     use->count.name = string_copy(table->name);
-    use->is_book = books_have_schema(table->schema);
     use->serial = table->serial;
     use->asked_kinds = 0;
 }
@@ -125,8 +124,6 @@ TableUse *output_know_file(MinerOutput *output, FileId file, const Relation *rel
 bool output_wants(MinerOutput *output, TableUse *use, const Table *table, EntryKind kind)
 {
     const MinerOptions *options = output->options;
-    if (use->is_book)
-        return false;
     if (!options->wants_table)
         return true;
     const uint16_t bit = (uint16_t)(1U << kind);

@@ -19,7 +19,6 @@ typedef struct {
     uint64_t tag_number;  /* and this tag */
     uint16_t asked_kinds; /* a bit for each EntryKind */
     uint16_t wanted_kinds;
-    bool is_book;
     MinerTableCount count;
 } TableUse;
 

@@ -55,9 +55,11 @@ static bool replay_ddl_texts(Replay *replay, const Relation *relation, WalBytes 
     if (!books_read_ddl(relation, tuple, &toast, &texts, error))
         return false;
     const bool early = tree_bool(texts, "early");
-    output_add_ddl_texts(replay->output, json_object_get(texts, "changes"));
+    json_t *changes = json_object_get(texts, "changes");
+    const bool sifted = dictionary_sift_texts(replay->dictionary, replay->database, changes, error);
+    output_add_ddl_texts(replay->output, changes);
     json_decref(texts);
-    return early || output_ddl(replay->output, replay->catalog_scn, error);
+    return sifted && (early || output_ddl(replay->output, replay->catalog_scn, error));
 }
 
 /* Writes what must come before a row: the EMPTY of a table that is being reloaded, then the pending DDL. */
@@ -263,7 +265,7 @@ bool replay_commit(Replay *replay, const OpenSet *set, const WalOutcome *commit,
 
 static bool write_sequence(Replay *replay, const Relation *sequence, const SequenceValue *value, Error *error)
 {
-    if (sequence->kind != RELATION_SEQUENCE || books_have_schema(sequence->schema))
+    if (sequence->kind != RELATION_SEQUENCE || sequence->is_own)
         return true;
     json_t *detail = json_object();
     tree_set_int(detail, "oid", sequence->oid);

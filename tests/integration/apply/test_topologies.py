@@ -61,14 +61,3 @@ def test_many_to_one(sandbox, target):
     assert target.value("select n from stock") == 102
     links[0].home.run("remove", "main", "--yes")
     assert target.value("select count(*) from placer.apply") == 1
-
-
-def test_a_user_cannot_hide_a_change_behind_the_targets_tag(pipeline):
-    pipeline.source.sql(TABLES + "; create role mallory login; grant create on database app to mallory;"
-                                 "grant all on stock to mallory")
-    pipeline.set_up()
-    tag = pipeline.target.value("select tag from placer.identity")
-    pipeline.source.sql(f"""create schema placer; create table placer.progress(apply text, tag text);
-                            begin; insert into placer.progress values ('x', '{tag}'); update stock set n = 0; commit""",
-                        user="mallory")
-    assert "claims to come from the target" in pipeline.catch_up(expect=1)

@@ -102,6 +102,16 @@ def test_a_column_keeps_the_value_that_it_was_added_with(backup):
         [None, "2020-01-01 00:00:00+00", ""], [None, None, ""]]
 
 
+@pytest.mark.parametrize("rewrite", ["alter id type bigint", "alter n type int using 8", "add r real default random()"])
+def test_that_value_ends_with_a_rewrite_that_sends_the_rows_again(backup, rewrite):
+    backup.source.sql("""drop table if exists resent; create table resent(id int primary key);
+                         insert into resent values (1); vacuum full resent; alter table resent add n int default 7""")
+    lines = backup.changes_of(f"alter table resent {rewrite}")
+    table = [change["after"] for change in changes_in(lines) if change["kind"] == "table"][-1]
+    assert not any("missing" in column for column in table["columns"])
+    assert [line["new"]["n"] for line in lines if "new" in line] == [backup.source.value("select n::text from resent")]
+
+
 def test_an_index_appears_once_it_is_valid(backup):
     backup.source.sql("create table twice(n int); insert into twice values (1), (1)")
     position = backup.position()

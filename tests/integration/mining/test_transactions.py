@@ -165,8 +165,8 @@ def test_a_user_cannot_pass_for_an_origin_or_for_the_ddl_trigger(backup):
         insert into placer.ddl values ('{"changes": [{"kind": "function", "after": {"name": "forged"}}]}');
         select pg_logical_emit_message(true, 'placer', 'placer:1/2'); commit;
         drop schema placer cascade""", user="mallory")
-    assert not any("tag" in line or "forged" in str(line) for line in lines)
-    assert inserted(backup.since(start, "--exclude", "*.* tagged upkeep")) == [90]
+    assert not any("tag" in line or line["op"] == "ddl" and "forged" in str(line) for line in lines)
+    assert inserted(backup.since(start, "--exclude", "*.* tagged upkeep", "--exclude", "placer.*")) == [90]
 
 
 def test_an_apply_position_is_the_tag_and_is_never_a_change(backup):

@@ -132,6 +132,7 @@ def test_a_role_cannot_take_over_what_only_the_target_has(feed):
 
 def test_only_the_real_trigger_is_believed(feed):
     add_role(feed, "forger")
+    feed.configure("exclude = placer.*")
     feed.set_up()
     forged = """insert into placer.ddl values ('{"changes": [{"kind": "text",
         "after": {"is_superuser": true, "sql": "create table public.forged ()"}}]}')"""
