@@ -8,7 +8,12 @@ Table table_outline(const json_t *tree, Arena *arena)
     for (size_t i = 0; i < json_array_size(list); i++)
         parents[i] = tree_table_name(json_array_get(list, i));
     const TableName name = tree_table_name(tree);
-    return (Table){.schema = name.schema, .name = name.name, .parents = parents, .parent_count = json_array_size(list)};
+    return (Table){.oid = (uint32_t)tree_int(tree, "oid"),
+                   .schema = name.schema,
+                   .name = name.name,
+                   .parents = parents,
+                   .parent_count = json_array_size(list),
+                   .outline = (json_t *)tree};
 }
 
 bool rule_set_has_transforms(const RuleSet *rules)
