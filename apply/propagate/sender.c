@@ -194,10 +194,15 @@ static bool begin(Sender *sender, Error *error)
     if (!add_source(sender->home, request, error) ||
         !peer_request(sender->link, FRAME_QUEUE_BEGIN, request, &result, error))
         return false;
-    sender->sent = sender->synced = position_from_tree(result);
+    const Position far = position_from_tree(result);
     json_decref(result);
-    /* It may be behind what was released, after a restore there or a rewind here. */
-    return consumer_release(sender->home, sender->section->name, KIND, &sender->synced, error);
+    Consumer record;
+    const bool loaded = consumer_load(sender->home, sender->section->name, &record, error);
+    /* Only a propagation that has sent nothing yet starts where its record was made. Otherwise the far end counts,
+     * which may be behind what was released, after a restore there or a rewind here. */
+    sender->sent = sender->synced = far.scn == 0 && record.released.system_id == 0 ? record.released : far;
+    consumer_free(&record);
+    return loaded && consumer_release(sender->home, sender->section->name, KIND, &sender->synced, error);
 }
 
 /* The record comes first, since it holds the queue while the other home is away. */
