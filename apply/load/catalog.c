@@ -1,6 +1,7 @@
 #include "apply/load/catalog.h"
 
 #include "common/json/parse.h"
+#include "common/pg/own_objects.h"
 
 #include <stdlib.h>
 
@@ -12,7 +13,8 @@ static const char LIST_TABLES[] =
     "    on t.typbasetype = b.oid),"
     " tables as materialized ("
     "  select c.*, n.nspname from pg_class c join pg_namespace n on n.oid = c.relnamespace"
-    "  where c.relkind in ('r', 'p', 'm') and c.oid >= 16384 and c.relpersistence <> 't' and n.nspname <> 'placer'),"
+    "  where c.relkind in ('r', 'p', 'm') and c.oid >= 16384 and c.relpersistence <> 't' "
+    "    and c.oid not in " SQL_OWN_TABLES "),"
     " keys as ("
     "  select t.oid, k.attnum, bool_or(i.indisprimary) as is_primary,"
     "    bool_or(i.indimmediate and i.indisvalid and case t.relreplident when 'i' then i.indisreplident"

@@ -150,8 +150,6 @@ bool define_table(const Row *relation, json_t *tree)
     define_partition_key(relation, tree);
     member_texts(tree, "options", relation, "reloptions");
     member_flag(tree, "row_security", row_bool(relation, "relrowsecurity"));
-    member_flag(tree, "trusted",
-                row_oid(relation, "relowner") == BOOTSTRAP_SUPERUSER && text_equal(name_of_schema(relation), "placer"));
 
     json_t *columns = define_columns(relation->database, row_id(relation));
     add_defaults(relation, columns);
