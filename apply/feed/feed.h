@@ -7,7 +7,7 @@
 
 typedef struct Feed Feed;
 
-/* Starts with the first transaction that committed after `after`; with 0, at the oldest kept. Borrows the rules. */
+/* Starts with the first transaction that committed after `after`. Borrows the rules. */
 MUST_CHECK bool feed_open(const char *home, const RuleSet *rules, Scn after, Feed **feed, Error *error);
 void feed_close(Feed *feed); /* accepts NULL */
 void feed_set_veto(Feed *feed, RowVeto *veto, void *context);

@@ -36,15 +36,20 @@ bool record_release(const KafkaSettings *settings, const Position *released, Scn
     return consumer_update(settings->home, settings->name, set_released, &(Release){released, stored}, error);
 }
 
+typedef struct {
+    const char *home;
+    bool restart;
+} Loading;
+
 static bool set_loading(Consumer *consumer, void *context, Error *error)
 {
-    const bool *restart = context;
-    (void)error;
+    const Loading *loading = context;
     claim(consumer);
     consumer->loading = true;
     consumer->ended = false;
-    if (*restart) {
-        consumer->released = (Position){0};
+    if (loading->restart) {
+        if (!consumer_start_at_oldest(loading->home, consumer, error))
+            return false;
         consumer->lost = false;
         json_object_clear(consumer->extra);
         tree_set_bool(consumer->extra, "restarting", true);
@@ -54,7 +59,7 @@ static bool set_loading(Consumer *consumer, void *context, Error *error)
 
 bool record_begin_load(const KafkaSettings *settings, bool restart, Error *error)
 {
-    return consumer_update(settings->home, settings->name, set_loading, &restart, error);
+    return consumer_update(settings->home, settings->name, set_loading, &(Loading){settings->home, restart}, error);
 }
 
 static bool set_loaded(Consumer *consumer, void *load, Error *error)

@@ -235,14 +235,23 @@ static bool pump(Stream *stream, Error *error)
     return release(stream, true, error);
 }
 
-/* The record comes first, since it holds the queue while the brokers are away. */
+/* The record comes first, since it holds the queue while the brokers are away. Making it chooses the position. */
+static bool load_record(const KafkaSettings *settings, Consumer *consumer, Error *error)
+{
+    if (!consumer_load(settings->home, settings->name, consumer, error))
+        return false;
+    if (consumer->exists)
+        return true;
+    consumer_free(consumer);
+    return record_release(settings, &(Position){0}, 0, error) &&
+           consumer_load(settings->home, settings->name, consumer, error);
+}
+
 static bool start(Stream *stream, Error *error)
 {
     const KafkaSettings *settings = stream->settings;
     bool expired = false;
-    if (!consumer_load(settings->home, settings->name, &stream->consumer, error) ||
-        (!stream->consumer.exists && !record_release(settings, &stream->consumer.released, 0, error)) ||
-        !producer_open(&stream->producer, settings, error) ||
+    if (!load_record(settings, &stream->consumer, error) || !producer_open(&stream->producer, settings, error) ||
         !position_fetch(&stream->producer.client, &stream->position, &expired, error))
         return false;
     stream->stored = stream->position.done.scn;

@@ -3,7 +3,6 @@
 #include "common/base/log.h"
 #include "common/home/home.h"
 #include "common/home/source.h"
-#include "common/queue/head.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -24,15 +23,12 @@ bool start_lock(const ApplySettings *settings, File *lock, Error *error)
            error_prefix(error, "another instantiation of \"%s\" may be running", settings->name);
 }
 
-static bool find_queue_start(const char *home, Position *position, Error *error)
+static bool start_at_oldest(const char *home, Consumer *consumer, Error *error)
 {
     json_t *source = NULL;
-    QueueFile *files = NULL;
-    size_t count = 0;
-    const bool found = source_load(home, &source, error) && queue_list(home, &files, &count, error);
-    *position = (Position){.system_id = tree_u64(source, "system_id"), .scn = count > 0 ? files[0].after : 0};
+    const bool found = source_load(home, &source, error) && consumer_start_at_oldest(home, consumer, error);
+    consumer->released.system_id = tree_u64(source, "system_id");
     json_decref(source);
-    free(files);
     return found;
 }
 
@@ -53,7 +49,7 @@ static bool set_loading(Consumer *consumer, void *context, Error *error)
 {
     const Loading *loading = context;
     const Load *load = loading->load;
-    if (load->first && !find_queue_start(load->settings->home, &consumer->released, error))
+    if (load->first && !start_at_oldest(load->settings->home, consumer, error))
         return false;
     snprintf(consumer->kind, sizeof consumer->kind, "apply");
     consumer->loading = true;
