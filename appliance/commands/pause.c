@@ -24,9 +24,11 @@ static bool give_order(Consumer *consumer, void *context, Error *error)
         error_set(error, ERROR_FAILED, NULL, "\"%s\" has not been instantiated", name);
         return error_hint(error, "Run \"placer instantiate %s\" first.", name);
     }
-    if (consumer->lost || (consumer->ended && service_of(order->section)->needs_instantiation)) {
-        error_set(error, ERROR_FAILED, NULL, "\"%s\" %s, and no longer holds its place in the queue", name,
-                  consumer->lost ? "was given up under max_hold" : "was ended by a cut-over");
+    if (consumer->lost)
+        return consumer_refuse_lost(name, consumer, error);
+    if (consumer->ended && service_of(order->section)->needs_instantiation) {
+        error_set(error, ERROR_FAILED, NULL,
+                  "\"%s\" was ended by a cut-over, and no longer holds its place in the queue", name);
         return consumer_hint_restart(name, consumer, error);
     }
     if (order->until && order->until < consumer->released.scn)

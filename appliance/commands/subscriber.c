@@ -90,8 +90,10 @@ static int drop(const Home *home, const Arguments *arguments, Error *error)
 {
     const char *name = arguments_operand(arguments, 0);
     Consumer subscriber;
-    const bool dropped = subscriber_load(home->path.text, name, &subscriber, error) &&
-                         drop_loaded(home->path.text, name, &subscriber, arguments, error);
+    const bool loaded = subscriber_load(home->path.text, name, &subscriber, error);
+    /* A damaged record does not say its kind, but every other kind has a section. */
+    const bool damaged = !loaded && error->kind == ERROR_CORRUPT && !config_section(home->config, NULL, name);
+    const bool dropped = (loaded || damaged) && drop_loaded(home->path.text, name, &subscriber, arguments, error);
     consumer_free(&subscriber);
     return command_result(dropped, error);
 }

@@ -34,10 +34,7 @@ static bool check_is_subscriber(const char *name, const Consumer *consumer, Erro
 
 static bool check_not_lost(const char *name, const Consumer *consumer, Error *error)
 {
-    return !consumer->lost ||
-           error_set(error, ERROR_FAILED, "Drop it and create it anew. \"placer mine\" may still find what it missed.",
-                     "subscriber \"%s\" was given up as lost at %s, because it held too much of the queue", name,
-                     scn_text(consumer->released.scn).text);
+    return !consumer->lost || consumer_refuse_lost(name, consumer, error);
 }
 
 static Position position_of(const Transaction *transaction)

@@ -1,12 +1,11 @@
 #include "common/home/consumer.h"
 
-#include "common/base/text.h"
 #include "common/home/home.h"
 #include "common/home/source.h"
 #include "common/json/document.h"
 #include "common/queue/damage.h"
+#include "common/queue/search.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -106,6 +105,13 @@ static bool load_record(const char *home, const char *name, json_t **record, Err
            error_set(error, ERROR_CORRUPT, NULL, "\"%s\" is missing, so the consumer has lost its place", path.text);
 }
 
+/* There 0/0 stood for the oldest file. Such a consumer has held the whole queue, so that file is still the oldest. */
+static bool place_if_from_first_release(const char *home, const char *name, Consumer *consumer, Error *error)
+{
+    return !consumer->exists || consumer->lost || consumer->ended || consumer->released.scn != 0 ||
+           is_enrolled(home, name) || queue_find_start(home, &consumer->released.scn, error);
+}
+
 bool consumer_load(const char *home, const char *name, Consumer *consumer, Error *error)
 {
     json_t *record = NULL;
@@ -119,11 +125,12 @@ bool consumer_load(const char *home, const char *name, Consumer *consumer, Error
         .until = tree_scn(record, "until"),
         .ended = tree_bool(record, "ended"),
         .lost = tree_bool(record, "lost"),
+        .damaged = tree_bool(record, "damaged"),
         .extra = record ? json_incref(tree_object(record, "extra")) : json_object(),
     };
     snprintf(consumer->kind, sizeof consumer->kind, "%s", tree_text_or_empty(record, "kind"));
     json_decref(record);
-    return loaded;
+    return loaded && place_if_from_first_release(home, name, consumer, error);
 }
 
 void consumer_free(Consumer *consumer)
@@ -143,6 +150,7 @@ static bool save(const char *home, const char *name, const Consumer *consumer, E
     tree_set_scn(record, "until", consumer->until);
     tree_set_bool(record, "ended", consumer->ended);
     tree_set_bool(record, "lost", consumer->lost);
+    tree_set_bool(record, "damaged", consumer->lost && consumer->damaged);
     tree_set(record, "extra", json_incref(consumer->extra));
     const bool saved = folder_create(consumer_folder(home, name).text, error) &&
                        document_save(record_path(home, name).text, CONSUMER_FORMAT_VERSION, record, true, error) &&
@@ -245,45 +253,16 @@ bool consumer_enrol_all(const char *home, Error *error)
     return done;
 }
 
-typedef bool DocumentVisitor(const char *path, Error *error);
-
-static bool visit_documents(const char *home, const char *name, DocumentVisitor *visit, Error *error)
-{
-    const Path folder = consumer_folder(home, name);
-    NameList files = {0};
-    bool done = folder_list(folder.text, &files, error) || error->system_code == ENOENT;
-    for (size_t at = 0; done && at < files.count; at++) {
-        if (text_ends_with(files.names[at], ".json"))
-            done = visit(path_format("%s/%s", folder.text, files.names[at]).text, error);
-    }
-    name_list_free(&files);
-    return done;
-}
-
-bool consumer_check_files(const char *home, const char *name, Error *error)
-{
-    json_t *record = NULL;
-    const bool sound = load_record(home, name, &record, error) && visit_documents(home, name, document_check, error);
-    json_decref(record);
-    return sound || hint_damage(name, error);
-}
-
-static bool remove_if_damaged(const char *path, Error *error)
-{
-    return document_check(path, error) || (error->kind == ERROR_CORRUPT && file_remove(path, error));
-}
-
 bool consumer_give_up_if_damaged(const char *home, const char *name, const char *kind, Error *error)
 {
-    if (consumer_check_files(home, name, error))
-        return true;
-    if (error->kind != ERROR_CORRUPT)
-        return false;
     File lock;
-    Consumer lost = {.lost = true, .extra = json_object()};
+    json_t *record = NULL;
+    Consumer lost = {.lost = true, .damaged = true, .extra = json_object()};
     snprintf(lost.kind, sizeof lost.kind, "%s", kind);
-    const bool done = home_lock(home, "consumers", HOME_SHORT_LOCK_WAIT_MS, &lock, error) &&
-                      save(home, name, &lost, error) && visit_documents(home, name, remove_if_damaged, error);
+    const bool done =
+        home_lock(home, "consumers", HOME_SHORT_LOCK_WAIT_MS, &lock, error) &&
+        (load_record(home, name, &record, error) || (error->kind == ERROR_CORRUPT && save(home, name, &lost, error)));
+    json_decref(record);
     consumer_free(&lost);
     file_close(&lock);
     return done;
@@ -322,9 +301,25 @@ bool consumer_check_not_stranded(const char *home, const char *name, const Posit
                       name ? name : "NAME");
 }
 
+bool consumer_refuse_lost(const char *name, const Consumer *consumer, Error *error)
+{
+    if (consumer->damaged)
+        error_set(error, ERROR_FAILED, NULL, "\"%s\" was given up as lost, because its record was damaged", name);
+    else
+        error_set(error, ERROR_FAILED, NULL,
+                  "\"%s\" was given up as lost at %s, because it held more of the queue than max_hold allows", name,
+                  scn_text(consumer->released.scn).text);
+    return consumer_hint_restart(name, consumer, error);
+}
+
 bool consumer_hint_restart(const char *name, const Consumer *consumer, Error *error)
 {
-    if (consumer->lost && (strcmp(consumer->kind, "apply") == 0 || strcmp(consumer->kind, "kafka") == 0))
+    if (!consumer->ended && (strcmp(consumer->kind, "apply") == 0 || strcmp(consumer->kind, "kafka") == 0))
         return error_hint(error, "Load it again with \"placer instantiate %s --reload\".", name);
+    if (strcmp(consumer->kind, "subscriber") == 0)
+        return error_hint(error,
+                          "Run \"placer subscriber drop %s\", and create it anew. \"placer mine\" may still find "
+                          "what it missed.",
+                          name);
     return error_hint(error, "Run \"placer remove %s\", and set it up anew.", name);
 }

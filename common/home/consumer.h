@@ -23,11 +23,12 @@ typedef struct {
     bool paused;
     Scn until;     /* stop before the first commit past this; 0 for never */
     bool ended;    /* by a cut-over: it runs no more, and holds nothing */
-    bool lost;     /* given up under max_hold: it holds nothing */
+    bool lost;     /* given up: it holds nothing */
+    bool damaged;  /* it is lost because its record was damaged, and not under max_hold */
     json_t *extra; /* an object for the kind's own use */
 } Consumer;
 
-/* A consumer may keep files of its own here. */
+/* A consumer may keep files of its own here, but only such as it can make again. */
 Path consumer_folder(const char *home, const char *name);
 MUST_CHECK bool consumer_list(const char *home, NameList *names, Error *error);
 
@@ -50,9 +51,7 @@ MUST_CHECK bool consumer_start_at_oldest(const char *home, Consumer *consumer, E
 /* Puts the consumers that the first release made on the roster, and gives their records a checksum. */
 MUST_CHECK bool consumer_enrol_all(const char *home, Error *error);
 
-/* Fails if its record or one of its other documents is damaged. */
-MUST_CHECK bool consumer_check_files(const char *home, const char *name, Error *error);
-/* If so, it makes the consumer a lost one of that kind, which can be loaded again or removed. */
+/* Makes a consumer whose record is damaged or gone a lost one of that kind, which can be loaded again or removed. */
 MUST_CHECK bool consumer_give_up_if_damaged(const char *home, const char *name, const char *kind, Error *error);
 
 /* The fork from which `capture rewind` took back commits that this position had passed; 0 if there is none. */
@@ -60,5 +59,7 @@ MUST_CHECK bool consumer_find_fork(const char *home, const Position *position, S
 /* Fails, naming that fork, if there is one. name may be NULL. */
 MUST_CHECK bool consumer_check_not_stranded(const char *home, const char *name, const Position *position, Error *error);
 
+/* Says why a lost one was given up, and how it starts again. Returns false. */
+bool consumer_refuse_lost(const char *name, const Consumer *consumer, Error *error);
 /* Sets the hint for one that has lost its place in the queue. Returns false. */
 bool consumer_hint_restart(const char *name, const Consumer *consumer, Error *error);
