@@ -118,6 +118,7 @@ static int run_mine(const Arguments *arguments, Error *error)
         signals_install(); /* so that an interrupt leaves no scratch folder behind */
         if (printer_undoes(printer))
             rule_set_keep_updates(printing_rules);
+        query.must_be_whole = printer_writes_script(printer);
         query.databases = databases;
         query.rules = mining_rules;
         done = mine_and_print(arguments, &query, printing_rules, printer, error);
@@ -153,9 +154,10 @@ static const Option OPTIONS[] = {
 static const Command MINE = {
     .name = "mine",
     .summary = "print past changes, from a home or from a base backup and its logs",
-    .description = "It decodes the logs again, so it also finds what [capture] excludes. It keeps no position, changes "
-                   "nothing, and needs no server. A missing or damaged log ends it with exit code 1, after the "
-                   "transactions before that log.",
+    .description =
+        "It decodes the logs again, so it also finds what [capture] excludes. It keeps no position, changes "
+        "nothing, and needs no server. A missing or damaged log ends it with exit code 1, after the "
+        "transactions before that log. With --format sql or undo, so does a range that the logs do not cover.",
     .example = "placer mine --backup /srv/base --wal /srv/archive --from 14:00 --to 14:10 --format summary",
     .options = OPTIONS,
     .run = run_mine,

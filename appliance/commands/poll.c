@@ -30,6 +30,9 @@ static bool read_range(const Arguments *arguments, PollOptions *options, Scn *af
     if ((from && !range_find_start(options->home, from, after, error)) ||
         (to && !range_parse_bound("--to", to, &options->to_scn, &options->to_time, error)))
         return false;
+    Error no_time; /* as "oldest" is */
+    if (from && !scn_parse(from, &options->from.scn) && !timestamp_parse(from, &options->from.time, &no_time))
+        options->from.time = 0;
     if (to && !options->to_scn && !options->to_time)
         return error_set(error, ERROR_CONFIG, NULL, "nothing comes before --to %s", to);
     return read_count(arguments, "xid", &options->xid, error) && read_count(arguments, "limit", &options->limit, error);

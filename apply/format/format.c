@@ -110,3 +110,8 @@ bool printer_undoes(const Printer *printer)
 {
     return printer->format == &FORMAT_UNDO;
 }
+
+bool printer_writes_script(const Printer *printer)
+{
+    return printer->format == &FORMAT_REDO || printer->format == &FORMAT_UNDO;
+}

@@ -23,6 +23,8 @@ MUST_CHECK bool printer_finish(Printer *printer, Error *error);
 void printer_close(Printer *printer); /* accepts NULL */
 /* Undo prints nothing before printer_finish(), and its rules need rule_set_keep_updates(). */
 bool printer_undoes(const Printer *printer);
+/* Redo and undo get run and not read, so a range that is only partly there must fail before printer_finish(). */
+bool printer_writes_script(const Printer *printer);
 
 /* For formats. */
 typedef struct {

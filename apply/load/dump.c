@@ -1,5 +1,6 @@
 #include "apply/load/dump.h"
 
+#include "apply/format/sql/script.h"
 #include "apply/load/dump_rows.h"
 #include "apply/load/pg_dump.h"
 #include "apply/load/source_facts.h"
@@ -13,7 +14,7 @@
 #include <stdlib.h>
 
 /* One transaction, so that a script that was cut short loads nothing. */
-static const char PREAMBLE[] = "BEGIN;\n"
+static const char PREAMBLE[] = "BEGIN ISOLATION LEVEL READ COMMITTED;\n"
                                "SET LOCAL client_encoding = %L;\n"
                                "SET LOCAL standard_conforming_strings = on;\n"
                                "SET LOCAL search_path = '';\n"
@@ -21,7 +22,12 @@ static const char PREAMBLE[] = "BEGIN;\n"
                                "SET LOCAL IntervalStyle = postgres;\n"
                                "SET LOCAL lc_monetary = 'C';\n"
                                "SET LOCAL xmloption = content;\n"
+                               "SET LOCAL client_min_messages = warning;\n"
                                "SET LOCAL check_function_bodies = off;\n";
+
+static const char DEFAULT_SEQUENCES[] =
+    "SELECT adrelid, refobjid FROM pg_attrdef a JOIN pg_depend d ON (classid, objid) = (a.tableoid, a.oid)"
+    " WHERE refclassid = 'pg_class'::regclass";
 
 /* A dump is a first load with no target: the same code chooses its statements and transforms them. */
 typedef struct {
@@ -131,21 +137,69 @@ static bool add_rows(Dump *dump, Error *error)
             sql_format(&dump->script, "DELETE FROM ONLY %I.%I;\n", plan->target->schema, plan->target->name);
         if (!dump_add_rows(&dump->script, &dump->inventory.snapshot, plan, &dump->rows, error))
             return false;
+        if (!dump->request->with_schema)
+            sql_format(&dump->script,
+                       "SELECT count(pg_temp.new_row(tableoid, ctid)) FROM ONLY %I.%I WHERE age(xmin) <= 0;\n",
+                       plan->target->schema, plan->target->name);
     }
+    return true;
+}
+
+/* Those that the script creates, or that a default of one of its tables draws from. */
+static bool find_needed_sequences(Dump *dump, Map *needed, Error *error)
+{
+    Load *load = &dump->load;
+    PGresult *defaults = pg_query(load->snapshot.connection, DEFAULT_SEQUENCES, PG_NO_PARAMETERS, error);
+    if (!defaults)
+        return false;
+    for (int row = 0; row < PQntuples(defaults); row++) {
+        if (map_get(&load->tables_by_oid, strtoul(PQgetvalue(defaults, row, 0), NULL, 10)))
+            map_put(needed, strtoul(PQgetvalue(defaults, row, 1), NULL, 10), dump);
+    }
+    PQclear(defaults);
+    for (const ScriptItem *item = dump->items; item < dump->items + load->archive.count; item++) {
+        if (item->wanted && script_item_is(item, "SEQUENCE"))
+            map_put(needed, item->item->oid, dump);
+    }
+    return true;
+}
+
+/* A load reads every sequence that no table owns, as its target has only those that it needs. A script may be run
+ * anywhere. */
+static bool forget_other_sequences(Dump *dump, Error *error)
+{
+    const Selection *selection = &dump->request->selection;
+    json_t *sequences = json_object_get(dump->load.facts, "sequences");
+    Map needed = {0};
+    if (!find_needed_sequences(dump, &needed, error))
+        return false;
+    for (size_t at = json_array_size(sequences); at-- > 0;) {
+        const json_t *sequence = json_array_get(sequences, at);
+        const TableName name = {tree_text(sequence, "schema"), tree_text(sequence, "name")};
+        if (!tree_text(sequence, "table") && !map_get(&needed, (uint64_t)tree_int(sequence, "oid")) &&
+            (selection->pattern_count > 0 ||
+             !rule_set_includes_sequence(selection->rules, selection->database, name, NULL)))
+            json_array_remove(sequences, at);
+    }
+    map_free(&needed, NULL);
     return true;
 }
 
 static bool add_sequence_values(Dump *dump, Error *error)
 {
     json_t *values = json_object();
-    const bool read = load_read_sequences(&dump->load, values, error);
+    const bool read = forget_other_sequences(dump, error) && load_read_sequences(&dump->load, values, error);
     const char *key;
     const json_t *value;
     json_object_foreach(values, key, value) {
-        sql_format(&dump->script, "DO %L;\n",
-                   carrier_sql(&dump->load.target, "BEGIN PERFORM setval(to_regclass(%L), %L, %s); END",
-                               carrier_name(&dump->load.target, value), tree_text(value, "last_value"),
-                               tree_bool(value, "is_called") ? "true" : "false"));
+        const char *name = carrier_name(&dump->load.target, value);
+        const bool is_called = tree_bool(value, "is_called");
+        if (dump->request->with_schema)
+            sql_format(&dump->script, "SELECT setval(to_regclass(%L), %L, %s)", name, tree_text(value, "last_value"),
+                       is_called ? "true" : "false");
+        else
+            script_add_advance(&dump->script, name, tree_text(value, "last_value"), is_called);
+        buffer_add_text(&dump->script, ";\n");
     }
     json_decref(values);
     return read;
@@ -167,7 +221,10 @@ static bool write_script(Dump *dump, Error *error)
                   "-- placer dump as of SCN %s, %s\n-- system %" PRIu64 ", timeline %" PRIu32 ", snapshot %s\n",
                   scn_text(snapshot->bound).text, timestamp_text(snapshot->time).text, snapshot->system_id,
                   snapshot->timeline, snapshot->xids);
+    script_add_start(&dump->script);
     sql_format(&dump->script, PREAMBLE, PQparameterStatus(snapshot->connection, "client_encoding"));
+    script_add_routines(&dump->script);
+    script_add_hold(&dump->script);
     /* Into tables that exist, rows go in any order and fire nothing. */
     if (!dump->request->with_schema)
         buffer_add_text(&dump->script, "SET LOCAL session_replication_role = replica;\n");
@@ -178,7 +235,10 @@ static bool write_script(Dump *dump, Error *error)
     add_statements(dump, true);
     if (dump->request->with_rows)
         add_refreshes(dump);
-    buffer_add_text(&dump->script, "\nCOMMIT;\n");
+    buffer_add_char(&dump->script, '\n');
+    script_add_release(&dump->script);
+    script_add_end(&dump->script);
+    buffer_add_text(&dump->script, "COMMIT;\n");
     return dump_flush(&dump->script, error);
 }
 

@@ -1,6 +1,7 @@
 #include "apply/subscriber/poll.h"
 
 #include "apply/feed/feed.h"
+#include "apply/format/coverage.h"
 #include "apply/format/format.h"
 #include "apply/subscriber/subscriber.h"
 #include "common/base/signals.h"
@@ -34,6 +35,7 @@ typedef struct {
     uint64_t changes; /* that were printed */
     bool offered;     /* something passed the subscriber's own rules */
     bool wanted;      /* the open transaction */
+    bool found_xid;
     bool done;
 } Poll;
 
@@ -70,7 +72,9 @@ static bool find_end(Poll *poll, Error *error)
     poll->end = options->follow ? SCN_MAX : head.end.last_commit;
     if (options->to_scn && options->to_scn < poll->end)
         poll->end = options->to_scn;
-    return true;
+    return !printer_writes_script(poll->printer) ||
+           (coverage_check_from(options->home, options->narrowing, options->from, error) &&
+            (options->follow || coverage_check_to(&head.end, (QueueBound){options->to_scn, options->to_time}, error)));
 }
 
 static bool open_poll(Poll *poll, Error *error)
@@ -198,6 +202,7 @@ static bool take_entry(Poll *poll, const Entry *entry, Error *error)
         return false;
     if (entry->kind != ENTRY_COMMIT)
         return true;
+    poll->found_xid |= poll->wanted && !poll->done;
     poll->finished = feed_position(poll->feed);
     poll->done =
         poll->finished.scn >= poll->end || (options->limit && poll->changes >= options->limit) || stop_requested();
@@ -236,6 +241,8 @@ static bool print_transactions(Poll *poll, Error *error)
             !(entry ? take_entry(poll, entry, error) : reach_end_of_queue(poll, error)))
             return false;
     }
+    if (poll->options->xid && !poll->found_xid && printer_writes_script(poll->printer))
+        return coverage_refuse_xid(poll->options->xid, error);
     return printer_finish(poll->printer, error);
 }
 

@@ -1,6 +1,7 @@
 /* Prints a subscriber's transactions. Its position moves only past what has been written out whole. */
 #pragma once
 
+#include "apply/format/coverage.h"
 #include "common/rules/rule_set.h"
 
 typedef struct {
@@ -10,6 +11,7 @@ typedef struct {
     int descriptor;
     RuleSet *narrowing; /* applied after the subscriber's own rules, so it can only take away */
     const Scn *after;   /* where to start; NULL for the subscriber's position */
+    QueueBound from;    /* the same, as it was given */
     Scn to_scn;         /* this and the next three are 0 if not given */
     Timestamp to_time;
     uint64_t xid;

@@ -1,6 +1,7 @@
 #include "miner/past/past.h"
 
 #include "common/base/log.h"
+#include "common/io/modified.h"
 #include "common/wal/restore.h"
 #include "dict/dictionary.h"
 #include "miner/past/archive_log.h"
@@ -58,6 +59,7 @@ static bool begin(BackupRun *run, Error *error)
         !shelf_history(&run->shelf, backup->timeline, backup->start, &run->history, error) ||
         !dictionary_open(NULL, &run->dictionary, error))
         return false;
+    run->range.copied_at = path_modified(path_format("%s/backup_label", run->folder).text);
     run->log = (ArchiveLog){.shelf = &run->shelf, .history = &run->history, .identity = backup->identity};
     range_make_miner(&run->range, (MinerOptions){
                                       .source = archive_log_source(&run->log),

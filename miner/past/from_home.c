@@ -2,6 +2,7 @@
  * builds where capture did. */
 #include "miner/past/past.h"
 
+#include "common/io/modified.h"
 #include "miner/capture/input/builds.h"
 #include "miner/capture/input/home_log.h"
 #include "miner/capture/saved/restart_point.h"
@@ -88,8 +89,10 @@ static bool make_miner(HomeRun *run, Error *error)
 static bool take_build(HomeRun *run, const StoredBuild *build, Error *error)
 {
     json_t *database = tree_object(tree_object(run->state.point.facts, "databases"), build->database);
-    if (tree_int(database, "oid") != 0)
+    if (tree_int(database, "oid") != 0) {
         miner_drop_database(run->range.miner, (uint32_t)tree_int(database, "oid"));
+        run->range.has_rebuild = true;
+    }
     tree_set_int(database, "oid", build->database_oid);
     tree_set_scn(database, "build_scn", build->start_scn);
     return build_start(run->home, build, run->state.dictionary, run->range.miner, error);
@@ -99,6 +102,7 @@ static bool begin_at_build(HomeRun *run, const StoredBuild *build, Error *error)
 {
     run->state.point = (CommitPoint){
         .identity = {build->system_id, build->segment_size}, .scn = build->start_scn, .facts = json_object()};
+    run->range.copied_at = path_modified(path_format("%s/manifest.json", build_store_path(run->home, build).text).text);
     return dictionary_open(NULL, &run->state.dictionary, error) && make_miner(run, error) &&
            take_build(run, build, error);
 }

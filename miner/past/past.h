@@ -16,6 +16,7 @@ typedef struct {
     uint64_t xid;                 /* only this transaction, with or without its epoch; 0 for all */
     const char *const *databases; /* ends with NULL; empty for all */
     const RuleSet *rules;         /* spares the decoding of tables that are not wanted; the caller still filters */
+    bool must_be_whole;           /* fail, and do not warn, if the logs may lack a part of the range */
     uint64_t memory_limit;
     Encoder *encoder; /* the caller flushes it */
 } PastQuery;

@@ -1,5 +1,6 @@
 #include "miner/past/range.h"
 
+#include "common/base/calendar.h"
 #include "common/base/log.h"
 #include "common/base/signals.h"
 
@@ -19,12 +20,18 @@ static bool wants_transaction(void *context, const Transaction *transaction)
 {
     Range *range = context;
     const PastQuery *query = range->query;
+    if (transaction->xid != 0 && transaction->commit_time <= range->blind_time && range->blind_scn == 0)
+        range->blind_time = transaction->commit_time - 1;
     range->has_begun |= transaction->commit_scn >= query->from.scn && transaction->commit_time >= query->from.time;
     range->is_over |= range->found_xid || (query->to.time && transaction->commit_time > query->to.time);
     if (!range->has_begun || range->is_over || (query->xid && !is_the_xid(query->xid, transaction->xid)))
         return false;
     range->found_xid = query->xid != 0;
-    return rule_set_includes_database(query->rules, transaction->database);
+    if (!rule_set_includes_database(query->rules, transaction->database))
+        return false;
+    if (range->first_commit == 0)
+        range->first_commit = transaction->commit_scn;
+    return true;
 }
 
 static bool wants_table(void *context, const Transaction *transaction, const Table *table, EntryKind kind)
@@ -72,13 +79,38 @@ static bool is_loading(const Miner *miner)
     return true;
 }
 
+static bool is_blind(const Range *range)
+{
+    MinerDatabase database;
+    for (size_t at = 0; miner_database_at(range->miner, at, &database); at++) {
+        if (database.start_scn == 0 && rule_set_includes_database(range->query->rules, database.name))
+            return true;
+    }
+    return false;
+}
+
+/* Until a commit has been read there is only a checkpoint's time, which is cut to a whole second. Commits before the
+ * checkpoint may be later than that, but not later than the copy that followed it, or than the next commit. */
+static void note_blind_spot(Range *range, const MinerProgress *progress)
+{
+    const Timestamp next_second = progress->last_time + MICROSECONDS_PER_SECOND;
+    range->blind_scn = progress->last_commit;
+    if (progress->last_commit != 0)
+        range->blind_time = progress->last_time;
+    else if (range->copied_at > progress->last_time && range->copied_at < next_second)
+        range->blind_time = range->copied_at;
+    else
+        range->blind_time = next_second;
+}
+
 static bool run_step(Range *range, Scn limit, MinerStop *stop, Error *error)
 {
-    /* One record at a time until a database is ready, to learn when that was. */
-    const bool loading = is_loading(range->miner);
-    if (loading || range->start_time == 0)
-        range->start_time = miner_progress(range->miner).last_time;
-    const bool mined = miner_run(range->miner, limit, loading ? 0 : STEP_BUDGET, stop, error);
+    /* One record at a time until the databases are ready, to learn when that was. */
+    const bool blind = is_blind(range);
+    const MinerProgress before = miner_progress(range->miner);
+    if (blind || range->blind_time == 0)
+        note_blind_spot(range, &before);
+    const bool mined = miner_run(range->miner, limit, blind ? 0 : STEP_BUDGET, stop, error);
     const MinerProgress progress = miner_progress(range->miner);
     const PastBound to = range->query->to;
     /* Whatever fails past the range does not matter. A checkpoint's time is whole seconds, so never too late. */
@@ -118,6 +150,43 @@ static void warn_of_skips(const Range *range)
     }
 }
 
+static bool check_beginning(const Range *range, Error *error)
+{
+    const PastBound from = range->query->from;
+    const Scn first = from.scn || !range->has_rebuild ? from.scn : range->first_commit;
+    if (range->found_xid || (from.time ? from.time > range->blind_time : first == 0 || first > range->blind_scn))
+        return true;
+    error_set(error, ERROR_FAILED, NULL, "the range may lack changes up to %s, which are older than their dictionary",
+              timestamp_text(range->blind_time).text);
+    return error_hint(
+        error,
+        "Mine from an older base backup, name the database with --database, or leave those changes out with --from %s.",
+        from.time ? timestamp_text(range->blind_time + 1).text : scn_text(range->blind_scn + 1).text);
+}
+
+/* Only a later commit or checkpoint shows that a time has been passed. */
+static bool check_end(const Range *range, const char *missing, Error *error)
+{
+    const MinerProgress progress = miner_progress(range->miner);
+    if (range->is_over || !(range->query->to.scn || range->query->to.time))
+        return true;
+    error_set(error, ERROR_FAILED, NULL, "the log ends at %s (%s), before --to: the next would be %s",
+              scn_text(progress.next).text, timestamp_text(progress.last_time).text, missing);
+    return error_hint(error,
+                      "On the source, run \"SELECT txid_current()\" and then \"SELECT pg_switch_wal()\", and try again "
+                      "once that log has arrived. To take only what is there, give --to %s.",
+                      scn_text(progress.next - 1).text);
+}
+
+static bool tolerate(const Range *range, Error *shortfall)
+{
+    if (range->query->must_be_whole)
+        return false;
+    log_warning("%s", shortfall->message);
+    *shortfall = (Error){0};
+    return true;
+}
+
 bool range_conclude(const Range *range, const char *missing, Error *error)
 {
     const PastQuery *query = range->query;
@@ -134,13 +203,10 @@ bool range_conclude(const Range *range, const char *missing, Error *error)
                          "cannot find a commit of transaction %" PRIu64 " up to %s", query->xid,
                          scn_text(progress.next).text);
     warn_of_skips(range);
-    if (query->from.time && query->from.time < range->start_time)
-        log_warning("changes before %s are older than the dictionary, and are left out",
-                    timestamp_text(range->start_time).text);
-    if ((query->to.scn || query->to.time) && !range->is_over)
-        log_warning("the log ends at %s (%s), before --to: the next would be %s", scn_text(progress.next).text,
-                    timestamp_text(progress.last_time).text, missing);
-    else if (progress.transactions == 0 && !range->is_over)
+    if ((!check_beginning(range, error) && !tolerate(range, error)) ||
+        (!check_end(range, missing, error) && !tolerate(range, error)))
+        return false;
+    if (progress.transactions == 0 && !range->is_over && !query->to.scn && !query->to.time)
         log_info("the log ends at %s (%s): the next would be %s", scn_text(progress.next).text,
                  timestamp_text(progress.last_time).text, missing);
     return true;

@@ -7,11 +7,16 @@
 /* Zero it, and set the query. */
 typedef struct {
     const PastQuery *query;
+    Timestamp copied_at; /* when the first file of the backup or build was written, if that is known */
     Miner *miner;
     bool has_begun;
     bool is_over;
     bool found_xid;
-    Timestamp start_time; /* of the last commit or checkpoint before a database was first ready */
+    bool has_rebuild; /* a database's dictionary was dropped for a later build's */
+    Scn first_commit; /* that was wanted */
+    /* A commit up to these may have been passed, for want of its database's dictionary. */
+    Scn blind_scn;
+    Timestamp blind_time;
 } Range;
 
 /* The caller gives the options' source, identity, dictionary and spill folder, and frees range->miner. */

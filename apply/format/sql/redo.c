@@ -33,11 +33,34 @@ static void redo_close(void *state)
 static void add_begin(Redo *redo, const Transaction *transaction)
 {
     Buffer *out = &redo->output->text;
-    if (!redo->has_preamble)
-        script_add_preamble(out, false);
+    if (!redo->has_preamble) {
+        script_add_start(out);
+        script_add_settings(out, false);
+        script_add_routines(out);
+    }
     redo->has_preamble = true;
     script_add_heading(out, transaction);
     buffer_add_text(out, "BEGIN;\n");
+    script_add_hold(out);
+}
+
+static void add_commit(Redo *redo)
+{
+    script_add_release(&redo->output->text);
+    buffer_add_text(&redo->output->text, "COMMIT;\n");
+    map_clear(&redo->script.guarded);
+}
+
+static bool guard_tables(Redo *redo, const Entry *entry, Error *error)
+{
+    const Table *const *tables = entry->table_count > 0 ? entry->tables : &entry->table;
+    const size_t count = entry_is_row(entry->kind) ? 1 : entry->table_count;
+    for (size_t i = 0; i < count; i++) {
+        if (!script_leaves_out(&redo->script, tables[i]) &&
+            !script_guard_table(&redo->script, &redo->output->text, entry->transaction, tables[i], error))
+            return false;
+    }
+    return true;
 }
 
 static bool add_row(Redo *redo, const Entry *entry, Error *error)
@@ -81,7 +104,8 @@ static void add_emptying(Redo *redo, const Entry *entry)
         const size_t start = out->size;
         if (script_leaves_out(&redo->script, entry->tables[i]))
             continue;
-        sql_format(out, "DELETE FROM ONLY %I.%I", entry->tables[i]->schema, entry->tables[i]->name);
+        sql_format(out, "DELETE FROM ONLY %I.%I WHERE ", entry->tables[i]->schema, entry->tables[i]->name);
+        statement_add_old_row(out, entry->tables[i]);
         script_end_statement(out, start, false);
     }
 }
@@ -91,29 +115,32 @@ static void add_sequence(Buffer *out, const json_t *detail)
 {
     const size_t start = out->size;
     Buffer name = {0};
-    Buffer body = {0};
+    char *value = string_format("%" PRId64, tree_int(detail, "last_value"));
     sql_add_qualified(&name, tree_text_or_empty(detail, "schema"), tree_text_or_empty(detail, "name"));
-    sql_format(&body, "BEGIN PERFORM setval(to_regclass(%L), ", buffer_text(&name));
-    buffer_format(&body, "%" PRId64 ", %s); END", tree_int(detail, "last_value"),
-                  tree_bool(detail, "is_called") ? "true" : "false");
-    sql_format(out, "DO %L", buffer_text(&body));
+    script_add_advance(out, buffer_text(&name), value, tree_bool(detail, "is_called"));
     script_end_statement(out, start, false);
     buffer_free(&name);
-    buffer_free(&body);
+    free(value);
 }
 
-static void add_omission(Buffer *out, const Entry *entry)
+static void add_ddl(Redo *redo, const Entry *entry)
 {
     Buffer what = {0};
-    if (entry->kind == ENTRY_DDL) {
-        buffer_add_text(&what, "its DDL is not in this script: ");
-        describe_ddl(&what, entry->detail);
-    } else {
-        buffer_add_text(&what, describe_mark(entry->detail));
-    }
-    buffer_format(out, "-- %s\n", buffer_text(&what));
+    buffer_add_text(&what, "its DDL is not in this script: ");
+    describe_ddl(&what, entry->detail);
+    buffer_format(&redo->output->text, "-- %s\n", buffer_text(&what));
     log_warning("transaction %s: %s", scn_text(entry->transaction->commit_scn).text, buffer_text(&what));
     buffer_free(&what);
+    script_note_ddl(&redo->script, entry->detail);
+}
+
+static bool refuse_mark(const Entry *entry, Error *error)
+{
+    const Scn commit = entry->transaction->commit_scn;
+    error_set(error, ERROR_FAILED, NULL, "cannot redo the transaction at %s: %s", scn_text(commit).text,
+              describe_mark(entry->detail));
+    return error_hint(error, "Mine from an older base backup, or go on without those changes with --from %s.",
+                      scn_text(commit + 1).text);
 }
 
 static bool redo_add(void *state, const Entry *entry, Error *error)
@@ -122,23 +149,36 @@ static bool redo_add(void *state, const Entry *entry, Error *error)
     Buffer *out = &redo->output->text;
     const bool writes = entry_is_row(entry->kind) || entry->table_count > 0 || entry->kind == ENTRY_SEQUENCE;
     if (!output_make_room(redo->output, error) ||
-        (writes && !script_check_database(&redo->script, entry->transaction, error)))
+        (writes && !script_check_database(&redo->script, entry->transaction, error)) ||
+        !guard_tables(redo, entry, error))
         return false;
+    if (entry->kind == ENTRY_MARK)
+        return refuse_mark(entry, error);
     if (entry_is_row(entry->kind))
         return add_row(redo, entry, error);
     if (entry->kind == ENTRY_BEGIN)
         add_begin(redo, entry->transaction);
     else if (entry->kind == ENTRY_COMMIT)
-        buffer_add_text(out, "COMMIT;\n");
+        add_commit(redo);
     else if (entry->kind == ENTRY_TRUNCATE)
         add_truncate(redo, entry);
     else if (entry->kind == ENTRY_EMPTY)
         add_emptying(redo, entry);
     else if (entry->kind == ENTRY_SEQUENCE)
         add_sequence(out, entry->detail);
-    else if (entry->kind != ENTRY_MESSAGE)
-        add_omission(out, entry);
+    else if (entry->kind == ENTRY_DDL)
+        add_ddl(redo, entry);
     return true;
 }
 
-const Format FORMAT_REDO = {.name = "sql", .open = redo_open, .add = redo_add, .close = redo_close};
+static bool redo_finish(void *state, Error *error)
+{
+    (void)error;
+    const Redo *redo = state;
+    if (redo->has_preamble)
+        script_add_end(&redo->output->text);
+    return true;
+}
+
+const Format FORMAT_REDO = {
+    .name = "sql", .open = redo_open, .add = redo_add, .finish = redo_finish, .close = redo_close};

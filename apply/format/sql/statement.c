@@ -137,6 +137,11 @@ static bool is_assigned(const RowChange *change, size_t index)
            !(change->before && value_equal(&change->before[index], &change->after[index]));
 }
 
+void statement_add_old_row(Buffer *out, const Table *table)
+{
+    sql_format(out, "pg_temp.old_row(tableoid, %I.*)", table->name);
+}
+
 /* Rows with no key can be identical, and then any one of them will do. */
 static void add_where(Buffer *out, const RowChange *change)
 {
@@ -153,6 +158,8 @@ static void add_where(Buffer *out, const RowChange *change)
     }
     if (!table->has_replica_key)
         buffer_add_text(out, " LIMIT 1)");
+    buffer_add_text(out, " AND ");
+    statement_add_old_row(out, table);
 }
 
 static void add_delete(Buffer *out, const RowChange *change)
@@ -246,6 +253,8 @@ bool statement_add(Buffer *out, const RowChange *change, Error *error)
         add_update(out, change);
     else
         return true;
+    if (change->after)
+        buffer_add_text(out, " RETURNING pg_temp.new_row(tableoid, ctid)");
     script_end_statement(out, start, change->before != NULL);
     return true;
 }

@@ -13,6 +13,7 @@
 typedef struct {
     Output *output;
     Script script;
+    Buffer guards; /* they come before every statement */
     TextStack statements;
     Scn first_commit; /* of the first transaction that changed anything */
     uint32_t first_timeline;
@@ -35,6 +36,7 @@ static void undo_close(void *state)
 {
     Undo *undo = state;
     script_free(&undo->script);
+    buffer_free(&undo->guards);
     text_stack_free(&undo->statements);
     free(undo);
 }
@@ -54,6 +56,7 @@ static bool refuse(Undo *undo, const Entry *entry, Error *error)
                   "--   recovery_target_timeline = '%" PRIu32 "'\n"
                   "--   recovery_target_action = 'promote'\n"
                   "--   archive_mode = off\n"
+                  "\\set ON_ERROR_STOP on\n"
                   "DO 'BEGIN RAISE ''nothing was undone: see the top of this script''; END';\n",
                   scn_text(undo->first_commit).text, undo->first_timeline);
     undo->output->complete = out->size;
@@ -122,7 +125,8 @@ static bool add_change(Undo *undo, const Entry *entry, Error *error)
     const bool has_inverse = entry->table && entry->kind != ENTRY_RELOAD;
     if (!(has_inverse ? add_inverse(undo, entry, error) : explain_no_inverse(entry, table, error)))
         return refuse(undo, entry, error);
-    return text_stack_push(&undo->statements, error);
+    return script_guard_table(&undo->script, &undo->guards, entry->transaction, table, error) &&
+           text_stack_push(&undo->statements, error);
 }
 
 static bool undo_add(void *state, const Entry *entry, Error *error)
@@ -157,16 +161,20 @@ static bool undo_finish(void *state, Error *error)
     buffer_format(out, "-- Undoes %" PRIu64 " %s of %" PRIu64 " %s, newest first.\n", undo->changes,
                   undo->changes == 1 ? "change" : "changes", undo->transactions,
                   undo->transactions == 1 ? "transaction" : "transactions");
-    script_add_preamble(out, true);
+    script_add_start(out);
+    buffer_add_text(out, "BEGIN ISOLATION LEVEL READ COMMITTED;\n");
+    script_add_settings(out, true);
+    script_add_routines(out);
+    script_add_hold(out);
+    buffer_add(out, undo->guards.data, undo->guards.size);
     if (!text_stack_drain(&undo->statements, undo->output, error))
         return false;
-    buffer_add_text(out, "\nCOMMIT;\n");
+    buffer_add_char(out, '\n');
+    script_add_release(out);
+    script_add_end(out);
+    buffer_add_text(out, "COMMIT;\n");
     return true;
 }
 
-const Format FORMAT_UNDO = {.name = "undo",
-
-                            .open = undo_open,
-                            .add = undo_add,
-                            .finish = undo_finish,
-                            .close = undo_close};
+const Format FORMAT_UNDO = {
+    .name = "undo", .open = undo_open, .add = undo_add, .finish = undo_finish, .close = undo_close};

@@ -58,3 +58,32 @@ transform = drop column public.child.card""")
     restore(copy.target, "dumped", script)
     assert copy.target.contents("dumped") == copy.target.contents(copy.database) == {
         "north.kid": ["id integer, parent integer, area text, first text", "(1,1,north,4)"]}
+
+
+def test_rows_of_one_table_harm_nothing_else(module_sandbox, servers):
+    source, _ = servers
+    source.sql("create database shop")
+    source.sql("""create sequence ticket; create sequence shared; create table parent(id serial primary key);
+                  create table item(id serial, n int default nextval('shared'), parent int references parent);
+                  select nextval('ticket'); insert into parent default values; insert into item(parent) values (1)""",
+               "shop")
+
+    def dump(*words):
+        return module_sandbox.run(module_sandbox.program("placer"), "dump", "--source", source.conninfo_for("shop"),
+                                  "--data-only", *words).stdout
+
+    def positions_after(script, position):
+        names = "unnest('{ticket,parent_id_seq,shared,item_id_seq}'::regclass[]) name"
+        source.sql(f"select setval(name, {position}) from {names};\n{script}", "shop")
+        return [value for value, in source.rows(f"select nextval(name) from {names}", database="shop")]
+
+    scripts, whole = [dump("--table", "public.item"), dump("--include", "public.item")], dump()
+    for script in scripts:
+        assert positions_after(script, 500) == [501, 501, 501, 501]
+        assert positions_after(script, 2) == [3, 3, 34, 34]
+
+    source.sql("truncate item, parent", "shop")
+    for script, reason in (scripts[0], "no parent (1)"), (whole[:whole.index("CALL pg_temp.advance")], "endif"):
+        done = source.run("psql", "-X1f", "-", "-d", source.conninfo_for("shop"), input=script, expect=3)
+        assert reason in done.stderr and source.sql("select count(*) from item", "shop") == "0"
+    assert positions_after(whole, 2) == [34, 34, 34, 34]

@@ -136,7 +136,7 @@ def test_undo_refuses_what_the_log_cannot_give_back(pipeline, statement, reason)
     done = changes.poll("undo", "--ack", expect=1)
     assert reason in done.stderr and not re.search("COMMIT|DELETE", done.stdout)
     assert f"recovery_target_lsn = '{changes.lines()[0]['commit_scn']}'" in done.stdout
-    assert "nothing was undone" in changes.run(done.stdout).stderr
+    assert "nothing was undone" in changes.run(done.stdout, expect=3).stderr
 
 
 def test_bytes_that_are_not_utf8_survive(pipeline):
