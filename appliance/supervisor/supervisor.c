@@ -2,6 +2,7 @@
 
 #include "appliance/supervisor/failure.h"
 #include "appliance/supervisor/worker.h"
+#include "apply/feed/binding.h"
 #include "common/base/log.h"
 #include "common/base/signals.h"
 #include "common/base/version.h"
@@ -43,7 +44,7 @@ typedef struct {
     const Section *section; /* NULL once it has left placer.conf */
     Hold hold;
     Scn until;
-    int64_t loads; /* the consumer's count of finished loads; -1 until its record is read */
+    int64_t revision; /* of the consumer's binding; -1 until its record is read */
 } Post;
 
 typedef struct {
@@ -79,7 +80,7 @@ static void add_posts(Supervisor *supervisor)
             supervisor->posts =
                 memory_grow(supervisor->posts, &supervisor->capacity, supervisor->count + 1, sizeof(Post));
             post = &supervisor->posts[supervisor->count++];
-            *post = (Post){.loads = -1};
+            *post = (Post){.revision = -1};
             worker_init(&post->worker, supervisor->home->path.text, section);
         }
         post->section = section;
@@ -127,12 +128,13 @@ static Hold hold_of(const Service *service, const Consumer *consumer)
     return service->needs_instantiation && !consumer->exists ? HOLD_NEW : HOLD_NONE;
 }
 
-/* A load went by placer.conf as it is now. A worker with older rules would pass over the new tables' changes. */
+/* A load or `accept` went by placer.conf as it is now. A worker with older rules would pass over the new tables'
+ * changes. */
 static bool awaits_settings(const Supervisor *supervisor, Post *post, const Consumer *consumer)
 {
-    const int64_t loads = tree_int(consumer->extra, "loads");
-    const bool is_stale = !supervisor->once && post->loads >= 0 && loads != post->loads;
-    post->loads = loads;
+    const int64_t revision = binding_read_revision(consumer);
+    const bool is_stale = !supervisor->once && post->revision >= 0 && revision != post->revision;
+    post->revision = revision;
     if (is_stale)
         raise(SIGHUP);
     return is_stale;

@@ -11,6 +11,9 @@ enum {
 
 struct Feed {
     char *home;
+    Binding binding; /* its name is NULL if the feed is not bound */
+    FarEnd far_end;
+    bool knows_databases;
     uint64_t generation;
     QueueReader *reader;
     Filter *filter;
@@ -32,13 +35,38 @@ bool feed_open(const char *home, const RuleSet *rules, Scn after, Feed **feed, E
     *feed = memory_alloc(sizeof **feed);
     **feed =
         (Feed){.home = string_copy(home), .reader = reader, .filter = filter_new(rules), .position = {.scn = after}};
+    (*feed)->binding = (Binding){.home = (*feed)->home, .rules = rules};
     return true;
+}
+
+static bool check_gap(void *context, const Gap *gap, Error *error)
+{
+    const Feed *feed = context;
+    const bool is_harmless = (gap->kind == GAP_KEPT_ROWS && feed->far_end != KEEPS_ROWS) ||
+                             (gap->kind == GAP_ENTERED && feed->far_end == PASSES_ON);
+    return is_harmless || binding_check_gap(&feed->binding, gap, error);
+}
+
+static bool check_databases(Feed *feed, Error *error)
+{
+    return !feed->binding.name || feed->knows_databases ||
+           binding_check_databases(&feed->binding, &feed->knows_databases, error);
+}
+
+bool feed_bind(Feed *feed, const char *name, FarEnd far_end, Error *error)
+{
+    feed->binding.name = name;
+    feed->far_end = far_end;
+    filter_set_observer(feed->filter, check_gap, feed);
+    return binding_recall(&feed->binding, error) && check_databases(feed, error) &&
+           binding_catch_up(&feed->binding, feed->position.scn, error);
 }
 
 void feed_close(Feed *feed)
 {
     if (!feed)
         return;
+    tracked_move_to(rule_set_tracked(feed->binding.rules), 0);
     filter_free(feed->filter);
     queue_reader_close(feed->reader);
     free(feed->home);
@@ -85,7 +113,8 @@ bool feed_next(Feed *feed, const Entry **entry, Error *error)
         if (!read)
             return true;
         feed->given = 0;
-        if (!filter_pass(feed->filter, read, &feed->passed, error))
+        if (!check_databases(feed, error) || !filter_pass(feed->filter, read, &feed->passed, error) ||
+            (read->kind == ENTRY_DDL && feed->binding.name && !binding_save_tracked(&feed->binding, error)))
             return false;
         if (read->kind != ENTRY_COMMIT)
             continue;
@@ -103,6 +132,7 @@ bool feed_next(Feed *feed, const Entry **entry, Error *error)
 void feed_seek(Feed *feed, Scn after)
 {
     queue_reader_seek(feed->reader, after);
+    tracked_move_to(rule_set_tracked(feed->binding.rules), 0);
     feed->passed.count = 0;
     feed->given = 0;
     feed->position = (Position){.scn = after};

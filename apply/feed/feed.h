@@ -2,14 +2,24 @@
  * (common/rules/filter.h). Their contracts hold here. */
 #pragma once
 
-#include "common/home/consumer.h"
-#include "common/rules/filter.h"
+#include "apply/feed/binding.h"
 
 typedef struct Feed Feed;
 
 /* Starts with the first transaction that committed after `after`. Borrows the rules. */
 MUST_CHECK bool feed_open(const char *home, const RuleSet *rules, Scn after, Feed **feed, Error *error);
 void feed_close(Feed *feed); /* accepts NULL */
+
+/* What a consumer's far end makes of the changes, and so which gaps harm it. */
+typedef enum {
+    KEEPS_ROWS,
+    KEEPS_CHANGES,
+    PASSES_ON, /* to another home, whose consumers learn of a table that has entered */
+} FarEnd;
+
+/* Holds the feed to that consumer's binding: it fails at a gap, and before it passes over anything for a database that
+ * is not captured. Borrows the name. */
+MUST_CHECK bool feed_bind(Feed *feed, const char *name, FarEnd far_end, Error *error);
 void feed_set_veto(Feed *feed, RowVeto *veto, void *context);
 /* Called now and then from within feed_next(), which can take long to pass over what the rules leave out. */
 typedef bool FeedHeartbeat(void *context, Error *error);

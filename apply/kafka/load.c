@@ -179,11 +179,14 @@ static bool take_over(Load *load, Error *error)
 static bool run_load(Load *load, const Consumer *consumer, Error *error)
 {
     const KafkaSettings *settings = load->settings;
+    const Binding binding = kafka_binding(settings);
     if (!take_over(load, error))
         return false;
     if (producer_open(&load->producer, settings, error) && find_position(load, consumer, error) &&
         (!load->restart || record_begin_load(settings, true, error)) && plan_tables(load, error))
-        return send_tables(load, error) && record_end_load(settings, &load->snapshot, load->replaced, error);
+        return send_tables(load, error) &&
+               binding_note_load(&binding, load->position.exists ? 0 : load->snapshot.bound, error) &&
+               record_end_load(settings, &load->snapshot, load->replaced, error);
     Error ignored;
     const bool was_streaming = consumer->exists && !consumer->loading && !consumer->ended;
     if (!load->restart && was_streaming && !record_end_load(settings, NULL, NULL, &ignored))

@@ -51,7 +51,8 @@ static bool set_loading(Consumer *consumer, void *context, Error *error)
         if (!consumer_start_at_oldest(loading->home, consumer, error))
             return false;
         consumer->lost = false;
-        json_object_clear(consumer->extra);
+        json_object_del(consumer->extra, "stored_scn");
+        json_object_del(consumer->extra, "loads");
         tree_set_bool(consumer->extra, "restarting", true);
     }
     return true;

@@ -69,7 +69,8 @@ bool kafka_settings_load(const char *home, const Section *section, KafkaSettings
         /* It does not start with the prefix, so that a sink that takes all those topics does not take this one. */
         .position_topic = string_format("placer-position.%s.%s", prefix, section->name),
     };
-    return rule_set_from_section(section, &settings->rules, error);
+    return rule_set_from_section(section, &settings->rules, error) &&
+           binding_recall(&(Binding){home, section->name, settings->rules}, error);
 }
 
 void kafka_settings_free(KafkaSettings *settings)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "apply/debezium/events.h"
-#include "common/rules/rule_set.h"
+#include "apply/feed/binding.h"
 
 #define KAFKA_KIND "kafka"
 
@@ -19,6 +19,11 @@ typedef struct {
     uint64_t batch_size;
     char *position_topic; /* also the default transactional.id */
 } KafkaSettings;
+
+static inline Binding kafka_binding(const KafkaSettings *settings)
+{
+    return (Binding){settings->home, settings->name, settings->rules};
+}
 
 /* Borrows home and section. Call kafka_settings_free() after a failure too. */
 MUST_CHECK bool kafka_settings_load(const char *home, const Section *section, KafkaSettings *settings, Error *error);

@@ -126,18 +126,6 @@ static bool take_mark(Stream *stream, const Entry *entry, Error *error)
     return error_hint(error, "Run `placer instantiate %s --reload`.", name);
 }
 
-static void warn_of_entered_tables(const Stream *stream, const Entry *entry)
-{
-    size_t at;
-    const json_t *change;
-    json_array_foreach(json_object_get(entry->detail, "changes"), at, change) {
-        const json_t *table = json_object_get(change, "after");
-        if (tree_bool(change, "entered"))
-            log_warning("table \"%s\".\"%s\" has come within the rules; `placer instantiate %s --table` sends its rows",
-                        tree_text_or_empty(table, "schema"), tree_text_or_empty(table, "name"), stream->settings->name);
-    }
-}
-
 static bool send_change(Stream *stream, const Entry *entry, Error *error)
 {
     stream->changes++;
@@ -165,7 +153,6 @@ static bool take_begin(Stream *stream, const Entry *entry, Error *error)
 {
     const Scn commit_scn = entry->transaction->commit_scn, until = stream->consumer.until;
     stream->finished = until != 0 && commit_scn > until;
-    stream->highest = 0;
     stream->skip_to = commit_scn == stream->position.open_scn ? stream->position.open_from : 0;
     return stream->finished ? checkpoint(stream, NULL, error) : producer_add(&stream->producer, entry, error);
 }
@@ -174,6 +161,7 @@ static bool take_commit(Stream *stream, Error *error)
 {
     const Producer *producer = &stream->producer;
     stream->transactions++;
+    stream->highest = 0;
     stream->finished = stop_requested();
     const bool can_wait =
         producer->began_ms && !producer_is_older(producer, BATCH_MS) && !producer_must_commit(producer);
@@ -196,8 +184,6 @@ static bool take_entry(Stream *stream, const Entry *entry, Error *error)
     case ENTRY_MARK:
         return take_mark(stream, entry, error);
     case ENTRY_DDL:
-        warn_of_entered_tables(stream, entry);
-        return true;
     case ENTRY_SEQUENCE:
         return true;
     case ENTRY_MESSAGE:
@@ -221,14 +207,25 @@ static bool take_end(Stream *stream, bool was_draining, Error *error)
     return true;
 }
 
+/* What came before a change that the rules or the queue refuse is still due, unless a part of its own transaction would
+ * go with it. Returns false. */
+static bool fail_after_earlier(Stream *stream)
+{
+    Error error;
+    if (!stream->highest && !(checkpoint(stream, NULL, &error) && release(stream, true, &error)))
+        log_error(&error);
+    return false;
+}
+
 static bool pump(Stream *stream, Error *error)
 {
     report(stream);
     while (!stream->finished) {
         const bool was_draining = drain_requested();
         const Entry *entry;
-        if (!feed_next(stream->feed, &entry, error) ||
-            !(entry ? take_entry(stream, entry, error) : take_end(stream, was_draining, error)))
+        if (!feed_next(stream->feed, &entry, error))
+            return fail_after_earlier(stream);
+        if (!(entry ? take_entry(stream, entry, error) : take_end(stream, was_draining, error)))
             return false;
     }
     report(stream);
@@ -251,7 +248,9 @@ static bool start(Stream *stream, Error *error)
 {
     const KafkaSettings *settings = stream->settings;
     bool expired = false;
-    if (!load_record(settings, &stream->consumer, error) || !producer_open(&stream->producer, settings, error) ||
+    const Binding binding = kafka_binding(settings);
+    if (!load_record(settings, &stream->consumer, error) || !binding_take_rules(&binding, error) ||
+        !producer_open(&stream->producer, settings, error) ||
         !position_fetch(&stream->producer.client, &stream->position, &expired, error))
         return false;
     stream->stored = stream->position.done.scn;
@@ -261,7 +260,7 @@ static bool start(Stream *stream, Error *error)
         !feed_open(settings->home, settings->rules, stream->position.done.scn, &stream->feed, error))
         return false;
     feed_set_veto(stream->feed, is_loaded, stream);
-    return true;
+    return feed_bind(stream->feed, settings->name, KEEPS_CHANGES, error);
 }
 
 bool kafka_stream(const KafkaSettings *settings, Error *error)

@@ -9,6 +9,7 @@
 #include "apply/load/start.h"
 #include "apply/load/structure.h"
 #include "apply/postgres/books/books.h"
+#include "apply/postgres/books/rules.h"
 #include "apply/postgres/books/snapshots.h"
 #include "apply/postgres/books/summary.h"
 #include "common/base/log.h"
@@ -22,6 +23,7 @@ struct Attempt {
     Load load;
     Position start;
     Scn at;
+    Scn first_scn; /* once this attempt has begun the apply anew */
     bool has_changed_target;
 };
 
@@ -55,6 +57,8 @@ static bool begin_journal(Attempt *attempt, Error *error)
     Load *load = &attempt->load;
     carrier_run(&load->target, "BEGIN");
     if (load->target.failed || (load->first && !open_books(attempt, load->snapshot.xids, load->snapshot.bound, error)))
+        return false;
+    if (!target_rules_write(load->target.connection, load->settings, true, error))
         return false;
     journal_begin(load);
     selection_mark_own_layouts(load);
@@ -110,8 +114,8 @@ static bool finish(Load *load, Error *error)
 static bool fill_target(Load *load, Error *error)
 {
     ScriptItem *script = script_select(load);
-    if (!structure_before_rows(load, script, error) || (!load->settings->history && !load_sequences(load, error)) ||
-        !load_survey_target(load, error))
+    if (!script_spare_books(load, script, error) || !structure_before_rows(load, script, error) ||
+        (!load->settings->history && !load_sequences(load, error)) || !load_survey_target(load, error))
         return false;
     Indexes indexes = structure_list_indexes(load, script);
     return copy_tables(load, &indexes, error) && indexes_build_rest(&indexes, error) &&
@@ -138,6 +142,7 @@ static bool copy_into_target(Attempt *attempt, Error *error)
     }
 
     attempt->has_changed_target = true;
+    attempt->first_scn = load->first && !resumes ? load->snapshot.bound : 0;
     if (resumes)
         log_info("carrying on with the load that was interrupted");
     if ((!resumes && !begin_journal(attempt, error)) || !fill_target(load, error))
@@ -186,8 +191,10 @@ static bool adopt_target(Attempt *attempt, Error *error)
     /* At an earlier point the source may have had other tables. */
     if (!load_survey_target(load, error) || (!at && !selection_check_present(load, error)) ||
         !pg_run(load->target.connection, "BEGIN; SET LOCAL synchronous_commit = on", PG_NO_PARAMETERS, error) ||
-        !open_books(attempt, at ? NULL : load->snapshot.xids, at ? at : load->snapshot.bound, error))
+        !open_books(attempt, at ? NULL : load->snapshot.xids, at ? at : load->snapshot.bound, error) ||
+        !target_rules_write(load->target.connection, load->settings, true, error))
         return false;
+    attempt->first_scn = at ? at : load->snapshot.bound;
     if (!at)
         selection_mark_own_layouts(load);
     if (has_source && !load->settings->history && !load_sequences(load, error))
@@ -226,8 +233,10 @@ static bool attempt_held(Attempt *attempt, const Consumer *earlier, AttemptWork 
         return false;
     const bool done = start_await_worker(settings, error) &&
                       books_acquire(load->target.connection, settings->id.text, error) && work(attempt, error);
+    const Binding binding = apply_binding(settings);
     if (attempt->has_changed_target)
-        return done && summary_refresh(load->target.connection, settings, error) && start_mark_loaded(settings, error);
+        return done && binding_note_load(&binding, attempt->first_scn, error) &&
+               summary_refresh(load->target.connection, settings, error) && start_mark_loaded(settings, error);
     start_restore(settings, earlier);
     return done;
 }

@@ -98,7 +98,6 @@ static bool set_loaded(Consumer *consumer, void *context, Error *error)
     (void)context;
     (void)error;
     consumer->loading = false;
-    tree_set_int(consumer->extra, "loads", tree_int(consumer->extra, "loads") + 1);
     json_object_del(consumer->extra, "load");
     return true;
 }

@@ -1,5 +1,6 @@
 #include "apply/postgres/settings.h"
 
+#include "apply/feed/binding.h"
 #include "common/base/text.h"
 #include "common/home/home.h"
 #include "common/pg/connection.h"
@@ -184,7 +185,7 @@ bool apply_settings_load(const char *home, const Section *section, ApplySettings
     for (size_t at = 0; at < settings->conflicts.count; at++)
         settings->uses_latest |= settings->conflicts.items[at].resolver == RESOLVER_LATEST;
     snprintf(settings->id.text, sizeof settings->id.text, "%s@%s", section->name, home_id.text);
-    return true;
+    return binding_recall(&(Binding){home, section->name, settings->rules}, error);
 }
 
 void apply_settings_free(ApplySettings *settings)

@@ -1,6 +1,7 @@
 #include "common/rules/ddl.h"
 
 #include "common/base/text.h"
+#include "common/pg/own_objects.h"
 #include "common/rules/moves.h"
 #include "common/rules/reshape.h"
 
@@ -87,6 +88,8 @@ static bool transform_side(Scope *scope, json_t *change, const char *side, Error
 
 static bool pass_change(Scope *scope, json_t *change, json_t *changes, Error *error)
 {
+    if (own_change_is_placers(change))
+        return true;
     /* A home further on must learn of these, whatever the rules say of DDL. */
     const bool lacks_rows = move_lacks_rows(scope->rules, scope->database, change);
     if (!lacks_rows && !change_passes(scope, change) && !move_drops_stale_copy(scope->rules, scope->database, change))

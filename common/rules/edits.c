@@ -181,6 +181,42 @@ bool rules_change_rows(const RuleSet *earlier, const Table *earlier_table, const
     return changes;
 }
 
+/* From *at on. NULL past the last. */
+static const char *next_transform_of(const RuleSet *rules, const Table *table, const char *database, size_t *at)
+{
+    while (*at < rules->transform_count) {
+        const TransformLine *line = &rules->transforms[(*at)++];
+        if (transform_finds_its_subject(&line->transform, database, table))
+            return line->text;
+    }
+    return NULL;
+}
+
+bool rules_change_layout(const RuleSet *earlier, const RuleSet *rules, const Table *table, const char *database)
+{
+    size_t earlier_at = 0, at = 0;
+    for (const char *line = ""; line;) {
+        line = next_transform_of(rules, table, database, &at);
+        if (!read_alike(line, next_transform_of(earlier, table, database, &earlier_at)))
+            return true;
+    }
+    return false;
+}
+
+bool rules_newly_drop_column(const RuleSet *earlier, const RuleSet *rules, const char *column)
+{
+    for (size_t at = 0; at < rules->transform_count; at++) {
+        const TransformLine *line = &rules->transforms[at];
+        bool is_new =
+            line->transform.kind == TRANSFORM_DROP_COLUMN && glob_matches_name(line->transform.column, column);
+        for (size_t earlier_at = 0; is_new && earlier_at < earlier->transform_count; earlier_at++)
+            is_new = !read_alike(earlier->transforms[earlier_at].text, line->text);
+        if (is_new)
+            return true;
+    }
+    return false;
+}
+
 const char *rules_new_unmatched_include(const RuleSet *earlier, const RuleSet *rules)
 {
     for (size_t at = 0; at < rules->line_count; at++) {

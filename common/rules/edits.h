@@ -20,5 +20,10 @@ RulesEdit rules_compare(const RuleSet *earlier, const RuleSet *rules, bool may_d
 bool rules_change_rows(const RuleSet *earlier, const Table *earlier_table, const RuleSet *rules, const Table *table,
                        const char *database);
 
+/* Whether the table would get another name or other columns at the consumer. */
+bool rules_change_layout(const RuleSet *earlier, const RuleSet *rules, const Table *table, const char *database);
+/* Whether a `drop column` that `earlier` lacks matches a column of this name, in some table. */
+bool rules_newly_drop_column(const RuleSet *earlier, const RuleSet *rules, const char *column);
+
 /* The first include that `earlier` lacks and that has matched no table that `rules` was shown; NULL if none. */
 const char *rules_new_unmatched_include(const RuleSet *earlier, const RuleSet *rules);

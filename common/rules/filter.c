@@ -182,6 +182,14 @@ static bool pass_tables(Filter *filter, const Entry *entry, const Entry **result
     return true;
 }
 
+void filter_track(const RuleSet *rules, const Entry *entry)
+{
+    if (entry->kind == ENTRY_BEGIN)
+        tracked_move_to(rules->tracked, entry->transaction->commit_scn);
+    if (entry->kind == ENTRY_DDL && rule_set_includes_database(rules, entry->transaction->database))
+        moves_track(rules, entry);
+}
+
 static bool follow_tables(const Filter *filter, const Entry *entry, Error *error)
 {
     moves_track(filter->rules, entry);

@@ -28,6 +28,9 @@ void filter_free(Filter *filter); /* accepts NULL */
 /* A BEGIN drops any transaction left open. A change that the rules cannot judge is an error, never a skip. */
 MUST_CHECK bool filter_pass(Filter *filter, const Entry *entry, Passed *passed, Error *error);
 
+/* Keeps the rules' tracked tables up from an entry that is otherwise passed over. */
+void filter_track(const RuleSet *rules, const Entry *entry);
+
 /* Asked about each row change before any rule, with the source's table; true drops it. A consumer whose first load
  * already holds a change says so here, so that a change from before a replica identity was mended does not stop it. */
 typedef bool RowVeto(void *context, const Transaction *transaction, const Table *table);

@@ -45,9 +45,8 @@ static inline bool rule_line_is_unmatched_include(const RuleLine *line)
     return !line->excludes && !line->matched && line->rule.operations != OPERATION_MESSAGE;
 }
 
-/* Just enough of a table to match patterns with. It borrows the tree and is not counted, so it must not be retained. */
-Table table_outline(const json_t *tree, Arena *arena);
-
+/* By its pattern and, if the table has its columns, by those. */
+bool transform_finds_its_subject(const Transform *transform, const char *database, const Table *table);
 /* The first transformation of that kind for the table and, unless NULL, the column. */
 const Transform *rule_set_find_transform(const RuleSet *rules, TransformKind kind, const char *database,
                                          const Table *table, const char *column);

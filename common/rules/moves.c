@@ -1,12 +1,15 @@
 #include "common/rules/moves.h"
 
 #include "common/base/text.h"
+#include "common/pg/own_objects.h"
 #include "common/rules/edits.h"
 
 static const json_t *table_side(const json_t *change, const char *side)
 {
     const json_t *tree = json_object_get(change, side);
-    return text_equal(tree_text(change, "kind"), "table") && json_is_object(tree) ? tree : NULL;
+    return text_equal(tree_text(change, "kind"), "table") && json_is_object(tree) && !own_change_is_placers(change)
+               ? tree
+               : NULL;
 }
 
 static uint32_t oid_of(const json_t *tree)
@@ -106,12 +109,13 @@ static void end(const RuleSet *rules, TrackedKind kind, const Transaction *trans
 static void follow_rename(const RuleSet *rules, const Transaction *transaction, const json_t *change)
 {
     const json_t *before = table_side(change, "before"), *after = table_side(change, "after");
-    const TableName name = tree_table_name(before);
     if (before && !after)
         end(rules, TRACKED_NAMED, transaction, before);
-    else if (before && !names_equal(name, tree_table_name(after)) &&
-             rule_set_follows(rules, transaction->database, name))
+    if (before && after && rule_set_follows(rules, transaction->database, tree_table_name(before)))
         track(rules, TRACKED_NAMED, transaction, before);
+    /* A load may meet it under a later name, before the queue has that rename. */
+    if (after && rule_set_follows(rules, transaction->database, tree_table_name(after)))
+        track(rules, TRACKED_NAMED, transaction, after);
 }
 
 static void follow_staleness(const RuleSet *rules, const Transaction *transaction, const json_t *change)

@@ -148,10 +148,10 @@ Rewriting table_plan_rewriting(const TablePlan *plan, const char *tag)
         (loaded == OPERATION_INSERT && subset_verdict(subset, OPERATION_DELETE, "") != VERDICT_NONE &&
          subset_verdict(subset, OPERATION_TRUNCATE, "") != VERDICT_NONE))
         return REWRITE_RELOADS;
-    if (loaded == OPERATION_DELETE)
+    const Verdict updates = subset_verdict(subset, OPERATION_UPDATE, tag);
+    if (updates == VERDICT_NONE)
         return REWRITE_UNWANTED;
-    const bool updates = loaded == OPERATION_INSERT && subset_verdict(subset, OPERATION_UPDATE, tag) == VERDICT_ALL;
-    return updates && plan->target->has_replica_key ? REWRITE_UPDATES : REWRITE_CANNOT;
+    return updates == VERDICT_ALL && plan->target->has_replica_key ? REWRITE_UPDATES : REWRITE_CANNOT;
 }
 
 static Operation operation_of(const TablePlan *plan, EntryKind kind)

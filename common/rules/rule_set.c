@@ -4,8 +4,6 @@
 
 #include <stdlib.h>
 
-#define OWN_SCHEMA "placer"
-
 static const char DATABASE_KEY[] = "database = ";
 static const char *const KEYS[] = {
     [RULE_INCLUDE] = "include = ", [RULE_EXCLUDE] = "exclude = ", [RULE_TRANSFORM] = "transform = "};
@@ -160,6 +158,22 @@ bool rule_set_includes_database(const RuleSet *rules, const char *database)
     return !database || rules->databases.count == 0 || name_list_has(&rules->databases, database);
 }
 
+bool rule_set_reaches_database(const RuleSet *rules, const char *database)
+{
+    bool included = !rules->has_includes;
+    for (size_t i = 0; i < rules->line_count; i++) {
+        const Rule *rule = &rules->lines[i].rule;
+        if (!pattern_matches_database(&rule->pattern, database))
+            continue;
+        if (!rules->lines[i].excludes)
+            included = true;
+        else if (!rule->names_operations && !rule->tag && !rule->condition && text_equal(rule->pattern.schema, "*") &&
+                 text_equal(rule->pattern.table, "*"))
+            return false;
+    }
+    return included && rule_set_includes_database(rules, database);
+}
+
 /* With no particular transaction in mind, a tagged include counts and a tagged exclude does not. */
 bool rule_applies(const RuleLine *line, Operation operation, const char *tag)
 {
@@ -182,7 +196,7 @@ typedef bool LineTest(const RuleLine *line, const Subject *subject);
 /* Conditions are about rows, so here an exclude that has one rules nothing out. */
 static bool decide(const RuleSet *rules, const Subject *subject, Operation operation, LineTest *matches)
 {
-    if (!rule_set_includes_database(rules, subject->database) || strcmp(subject->table->schema, OWN_SCHEMA) == 0)
+    if (!rule_set_includes_database(rules, subject->database))
         return false;
     bool included = !rules->has_includes;
     for (size_t i = 0; i < rules->line_count; i++) {
@@ -264,7 +278,7 @@ bool rule_set_passes_message(const RuleSet *rules, const char *database, const c
                   matches_message);
 }
 
-static bool transform_finds_its_subject(const Transform *transform, const char *database, const Table *table)
+bool transform_finds_its_subject(const Transform *transform, const char *database, const Table *table)
 {
     if (!pattern_matches(&transform->pattern, database, table))
         return false;
@@ -273,7 +287,7 @@ static bool transform_finds_its_subject(const Transform *transform, const char *
     for (size_t i = 0; i < table->column_count; i++)
         if (glob_matches_name(transform->column, table->columns[i].name))
             return true;
-    return false;
+    return table->column_count == 0;
 }
 
 void rule_set_note_table(const RuleSet *rules, const char *database, const Table *table)

@@ -1,5 +1,5 @@
 /* All that one consumer, or capture, has said about what it wants: databases, includes, excludes and transformations.
- * An exclude beats an include; with no include everything is included; schema "placer" never is. Rules always name
+ * An exclude beats an include; with no include everything is included. Rules always name
  * things as the source does. filter.h applies a set to entries, and plan.h to one table. */
 #pragma once
 
@@ -42,6 +42,8 @@ void rule_set_keep_updates(RuleSet *rules);
 bool rule_set_has_lines(const RuleSet *rules);
 bool rule_set_has_transforms(const RuleSet *rules);
 bool rule_set_includes_database(const RuleSet *rules, const char *database);
+/* Whether anything in a database of that name could pass. */
+bool rule_set_reaches_database(const RuleSet *rules, const char *database);
 /* Whether the consumer has this table at all: some row change, truncate or DDL of it can pass. */
 bool rule_set_includes_table(const RuleSet *rules, const char *database, const Table *table);
 /* Whether that operation on the table can pass, in a transaction with that tag ("" for none). */
@@ -51,6 +53,9 @@ bool rule_set_passes(const RuleSet *rules, const char *database, const Table *ta
 bool rule_set_includes_name(const RuleSet *rules, const char *database, TableName name);
 /* A sequence also matches the rules of the table that owns it. owner may be NULL. */
 bool rule_set_includes_sequence(const RuleSet *rules, const char *database, TableName name, const Table *owner);
+
+/* Just enough of a table to match patterns with. It borrows the tree and is not counted, so it must not be retained. */
+Table table_outline(const json_t *tree, Arena *arena);
 
 /* Names after the transformations. Each result borrows from the rules or from the argument. */
 const char *rule_set_target_schema(const RuleSet *rules, const char *database, const char *schema);

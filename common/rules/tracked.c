@@ -65,6 +65,12 @@ void tracked_add(Tracked *tracked, TrackedTable table)
         known->reading = tracked->reading;
 }
 
+void tracked_add_all(Tracked *tracked, const Tracked *others)
+{
+    for (size_t at = 0; at < others->count; at++)
+        tracked_add(tracked, *others->tables[at]);
+}
+
 static bool has_begun(const Tracked *tracked, const TrackedTable *table)
 {
     return !tracked->commit_scn || table->since < tracked->commit_scn ||

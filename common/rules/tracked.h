@@ -45,6 +45,7 @@ void tracked_move_to(Tracked *tracked, Scn commit_scn);
 
 /* Copies the item. Adding one again changes nothing, so a log can be read twice. */
 void tracked_add(Tracked *tracked, TrackedTable table);
+void tracked_add_all(Tracked *tracked, const Tracked *others);
 /* Ends the table's items of that kind, at that commit. */
 void tracked_end(Tracked *tracked, TrackedKind kind, const char *database, uint32_t oid, Scn until);
 /* The table's first item of that kind that holds now, or the next after `previous`. A NULL database matches any. */

@@ -4,6 +4,7 @@
 #include "common/base/signals.h"
 #include "common/home/home.h"
 #include "common/json/document.h"
+#include "common/pg/own_objects.h"
 #include "common/pg/rows.h"
 
 #include <stdlib.h>
@@ -28,7 +29,7 @@ static const char SCHEMA[] =
     "CREATE TABLE placer.identity (tag text NOT NULL, lineage text NOT NULL, timeline bigint NOT NULL);"
     "CREATE TABLE placer.apply (apply text PRIMARY KEY, system_id numeric NOT NULL, database text NOT NULL,"
     " source_tag text, upstream jsonb NOT NULL DEFAULT '[]', source_is_target boolean NOT NULL DEFAULT false,"
-    " started_at timestamptz NOT NULL DEFAULT now(), flushed_at timestamptz);"
+    " started_at timestamptz NOT NULL DEFAULT now(), flushed_at timestamptz, rules bytea);"
     "CREATE TABLE placer.progress (apply text, ahead_from pg_lsn DEFAULT '0/0', scn pg_lsn NOT NULL,"
     " timeline bigint NOT NULL, commit_time timestamptz, tag text NOT NULL DEFAULT '',"
     " PRIMARY KEY (apply, ahead_from)) WITH (fillfactor = 10);"
@@ -58,7 +59,7 @@ static const char SCHEMA[] =
     "CREATE TABLE placer.origin_time (xid bigint PRIMARY KEY, apply text NOT NULL, commit_time timestamptz NOT NULL,"
     " noted_at timestamptz NOT NULL);"
     "CREATE TABLE placer.restore_point (apply text, scn pg_lsn, commit_time timestamptz, target_lsn pg_lsn NOT NULL,"
-    " target_time timestamptz NOT NULL DEFAULT clock_timestamp(), PRIMARY KEY (apply, scn));";
+    " target_time timestamptz NOT NULL DEFAULT clock_timestamp(), PRIMARY KEY (apply, scn));" SQL_CREATE_SEAL;
 
 static const char *const TABLES_BY_APPLY[] = {
     "progress",   "snapshot",    "not_carried",   "conflict",  "conflict_count", "error",
@@ -188,12 +189,13 @@ static bool remove_apply(PGconn *target, const void *apply, Error *error)
     const bool last = other == NULL;
     free(other);
     /* Without CASCADE, so that whatever else was put in the schema stays. */
-    return !last || pg_run(target,
-                           "DROP TABLE placer.format, placer.identity, placer.apply, placer.progress, placer.snapshot,"
-                           " placer.not_carried, placer.conflict, placer.conflict_count, placer.error,"
-                           " placer.error_data, placer.origin_time, placer.restore_point, placer.load_step;"
-                           "DO $$ BEGIN DROP SCHEMA placer; EXCEPTION WHEN dependent_objects_still_exist THEN END $$",
-                           PG_NO_PARAMETERS, error);
+    return !last ||
+           pg_run(target,
+                  "DROP TABLE placer.format, placer.identity, placer.apply, placer.progress, placer.snapshot,"
+                  " placer.not_carried, placer.conflict, placer.conflict_count, placer.error,"
+                  " placer.error_data, placer.origin_time, placer.restore_point, placer.load_step;" SQL_DROP_SEAL
+                  "DO $$ BEGIN DROP SCHEMA placer; EXCEPTION WHEN dependent_objects_still_exist THEN END $$",
+                  PG_NO_PARAMETERS, error);
 }
 
 bool books_remove(PGconn *target, const char *apply, Error *error)

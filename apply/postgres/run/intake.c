@@ -1,5 +1,6 @@
 #include "apply/postgres/run/intake.h"
 
+#include "apply/postgres/books/guard.h"
 #include "apply/postgres/write/handler.h"
 #include "common/base/log.h"
 #include "common/base/text.h"
@@ -51,7 +52,7 @@ bool intake_open(Intake *intake, const ApplySettings *settings, PGconn *target, 
         !feed_open(settings->home, settings->rules, after, &intake->feed, error))
         return false;
     feed_set_veto(intake->feed, veto_row, intake);
-    return true;
+    return feed_bind(intake->feed, settings->name, settings->history ? KEEPS_CHANGES : KEEPS_ROWS, error);
 }
 
 void intake_close(Intake *intake)
@@ -199,6 +200,8 @@ static bool admit(Intake *intake, const Entry **entry, Error *error)
         *entry = NULL;
         return intake->passing_over || check_mark(intake, given, error);
     }
+    if (!books_guard_entry(given, error))
+        return false;
     if (entry_is_row(given->kind) || given->kind == ENTRY_TRUNCATE)
         return admit_data(intake, entry, error);
     if (given->kind == ENTRY_EMPTY)

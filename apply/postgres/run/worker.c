@@ -2,6 +2,7 @@
 
 #include "apply/postgres/books/books.h"
 #include "apply/postgres/books/conflicts.h"
+#include "apply/postgres/books/rules.h"
 #include "apply/postgres/run/checkpoint.h"
 #include "apply/postgres/run/lookahead.h"
 #include "apply/postgres/run/stream.h"
@@ -63,7 +64,7 @@ static bool open_worker(Worker *worker, ApplySettings *settings, Error *error)
     Progress progress;
     if (!books_acquire(target, settings->id.text, error) || !books_expect_entry(target, settings, &progress, error) ||
         !consumer_check_not_stranded(settings->home, settings->name, &progress.position, error) ||
-        !handlers_look_up(target, settings, error) ||
+        !target_rules_take(target, settings, error) || !handlers_look_up(target, settings, error) ||
         (settings->uses_latest && !conflicts_check_times_kept(target, error)) ||
         !intake_open(&worker->intake, settings, target, progress.position.scn, error) ||
         !committer_hold_queued(&worker->committer, error))
