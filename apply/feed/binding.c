@@ -165,7 +165,8 @@ bool binding_catch_up(const Binding *binding, Scn through, Error *error)
     const Scn after = scn_max(record.released, record.tracked.ignores_before ? record.tracked.ignores_before - 1 : 0);
     record_free(&record);
     return loaded && (after >= through || !rule_set_follows_any(binding->rules) ||
-                      (track_between(binding, after, through, error) && binding_save_tracked(binding, error)));
+                      (binding_recall(binding, error) && track_between(binding, after, through, error) &&
+                       binding_save_tracked(binding, error)));
 }
 
 static void add_databases(Record *record, const Binding *binding, const void *context)
@@ -289,7 +290,8 @@ static void set_rules(Record *record, const Binding *binding, const void *contex
 {
     (void)context;
     json_decref(record->lines);
-    record->lines = text_equal(record->kind, "apply") ? NULL : rule_set_lines(binding->rules);
+    const bool has_them_elsewhere = text_equal(record->kind, "apply") || text_equal(record->kind, "subscriber");
+    record->lines = has_them_elsewhere ? NULL : rule_set_lines(binding->rules);
 }
 
 bool binding_take_rules(const Binding *binding, Error *error)

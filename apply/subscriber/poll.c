@@ -98,7 +98,8 @@ static bool open_poll(Poll *poll, Error *error)
     poll->narrowing = filter_new(options->narrowing);
     poll->finished = options->after ? (Position){.scn = *options->after} : poll->subscriber.released;
     poll->acknowledged = poll->finished.scn;
-    return feed_open(options->home, poll->rules, poll->finished.scn, &poll->feed, error);
+    return feed_open(options->home, poll->rules, poll->finished.scn, &poll->feed, error) &&
+           feed_bind(poll->feed, options->name, KEEPS_CHANGES, error);
 }
 
 static void close_poll(Poll *poll)

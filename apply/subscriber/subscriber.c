@@ -1,5 +1,6 @@
 #include "apply/subscriber/subscriber.h"
 
+#include "apply/feed/binding.h"
 #include "common/base/calendar.h"
 #include "common/base/log.h"
 #include "common/base/text.h"
@@ -191,8 +192,13 @@ static bool acknowledge_after(const char *home, const char *name, Scn position, 
 bool subscriber_acknowledge(const char *home, const char *name, Scn scn, Error *error)
 {
     Consumer subscriber;
+    RuleSet *rules = NULL;
+    /* The reader need not have polled what it acknowledges, and its rules must still follow their tables. */
     const bool moved = subscriber_load_readable(home, name, &subscriber, error) &&
+                       subscriber_rules(subscriber.extra, &rules, error) &&
+                       binding_catch_up(&(Binding){home, name, rules}, scn, error) &&
                        acknowledge_after(home, name, subscriber.released.scn, scn, error);
+    rule_set_free(rules);
     consumer_free(&subscriber);
     return moved;
 }
@@ -220,6 +226,7 @@ bool subscriber_describe(const char *home, const char *name, json_t *description
     tree_set_int(description, "held_bytes", (int64_t)held);
     if (described)
         json_object_update_missing(description, subscriber.extra);
+    json_object_del(description, "binding");
     consumer_free(&subscriber);
     return described;
 }

@@ -20,9 +20,9 @@ enum {
 #define WRITER_LOCK LOCK_CLASS ", hashtext($1) | 3"
 #define LANE_LOCK LOCK_CLASS ", (hashtext($1) | 3) - 1"
 
-/* No foreign keys: they would not fire in a replica session. */
+/* No foreign keys: they would not fire in a replica session. The seal is there before the first row. */
 static const char SCHEMA[] =
-    "CREATE SCHEMA IF NOT EXISTS placer;"
+    "CREATE SCHEMA IF NOT EXISTS placer;" SQL_CREATE_SEAL
     "COMMENT ON SCHEMA placer IS 'Bookkeeping of placer apply. `placer remove` takes it away.';"
     "CREATE TABLE placer.format (version integer NOT NULL);"
     "INSERT INTO placer.format VALUES (1);"
@@ -59,7 +59,7 @@ static const char SCHEMA[] =
     "CREATE TABLE placer.origin_time (xid bigint PRIMARY KEY, apply text NOT NULL, commit_time timestamptz NOT NULL,"
     " noted_at timestamptz NOT NULL);"
     "CREATE TABLE placer.restore_point (apply text, scn pg_lsn, commit_time timestamptz, target_lsn pg_lsn NOT NULL,"
-    " target_time timestamptz NOT NULL DEFAULT clock_timestamp(), PRIMARY KEY (apply, scn));" SQL_CREATE_SEAL;
+    " target_time timestamptz NOT NULL DEFAULT clock_timestamp(), PRIMARY KEY (apply, scn));";
 
 static const char *const TABLES_BY_APPLY[] = {
     "progress",   "snapshot",    "not_carried",   "conflict",  "conflict_count", "error",
