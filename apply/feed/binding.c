@@ -14,6 +14,7 @@ typedef struct {
     json_t *lines; /* NULL if none */
     NameList databases;
     Tracked tracked;
+    Timestamp loaded_time;
     json_t *stop; /* NULL if none */
     Scn accepted;
     int64_t revision;
@@ -25,6 +26,7 @@ static void record_read(const Consumer *consumer, Record *record)
     *record = (Record){
         .released = consumer->released.scn,
         .lines = json_incref(json_object_get(tree, "rules")),
+        .loaded_time = tree_time(tree, "loaded_time"),
         .stop = json_incref(json_object_get(tree, "stop")),
         .revision = tree_int(tree, "revision"),
         .accepted = tree_scn(tree, "accepted_scn"),
@@ -48,6 +50,7 @@ static void record_write(const Record *record, Scn oldest, Consumer *consumer)
         json_array_append_new(tree_array(tree, "databases"), tree_string(record->databases.names[at]));
     tree_set(tree, "tracked", tracked_to_tree(&record->tracked, oldest));
     tree_set_scn(tree, "loaded_scn", record->tracked.ignores_before);
+    tree_set_time(tree, "loaded_time", record->loaded_time);
     if (record->stop)
         tree_set(tree, "stop", json_incref(record->stop));
     tree_set_int(tree, "revision", record->revision);
@@ -121,6 +124,13 @@ bool binding_read_stop(const Consumer *consumer, Error *stop)
     const json_t *tree = json_object_get(json_object_get(consumer->extra, "binding"), "stop");
     return tree_scn(tree, "scn") > consumer->released.scn &&
            !error_set(stop, ERROR_FAILED, tree_text(tree, "hint"), "%s", tree_text_or_empty(tree, "message"));
+}
+
+void binding_read_load(const Consumer *consumer, Scn *scn, Timestamp *time)
+{
+    const json_t *tree = json_object_get(consumer->extra, "binding");
+    *scn = tree_scn(tree, "loaded_scn");
+    *time = tree_time(tree, "loaded_time");
 }
 
 int64_t binding_read_revision(const Consumer *consumer)
@@ -328,8 +338,10 @@ static void set_loaded(Record *record, const Binding *binding, const void *conte
 {
     const Scn first_scn = *(const Scn *)context;
     begin_revision(record, binding);
-    if (first_scn)
+    if (first_scn) {
         record->tracked.ignores_before = first_scn;
+        record->loaded_time = clock_now();
+    }
 }
 
 bool binding_note_load(const Binding *binding, Scn first_scn, Error *error)

@@ -3,7 +3,7 @@
  *   {"rules": ["database = app", "include = public.*"],   those that it goes by; an apply has them on its target
  *    "databases": ["app"],                                those of its databases that were seen to be captured
  *    "tracked": [...],                                    common/rules/tracked.h
- *    "loaded_scn": "0/3000100",                           of its first load
+ *    "loaded_scn": "0/3000100", "loaded_time": "...",     of its last whole load
  *    "stop": {"scn": "0/4000100", "message", "hint"},     the last gap that stopped it
  *    "accepted_scn": null,                                the last gap that was accepted
  *    "revision": 3}                                       counts its loads and acceptances
@@ -53,6 +53,8 @@ MUST_CHECK bool binding_accept(const Binding *binding, Error *error);
 
 /* Whether a gap has stopped the consumer, and has been neither loaded nor accepted since. If so, fills in *stop. */
 bool binding_read_stop(const Consumer *consumer, Error *stop);
+/* Of its last whole load; 0 if it had none. */
+void binding_read_load(const Consumer *consumer, Scn *scn, Timestamp *time);
 /* When it changes, a worker must go by placer.conf as it is now. */
 int64_t binding_read_revision(const Consumer *consumer);
 /* Adds the tables of a record to the list. */
