@@ -1,6 +1,7 @@
 #include "apply/load/dump.h"
 
 #include "apply/format/sql/script.h"
+#include "apply/load/dump_owners.h"
 #include "apply/load/dump_rows.h"
 #include "apply/load/pg_dump.h"
 #include "apply/load/source_facts.h"
@@ -29,6 +30,12 @@ static const char DEFAULT_SEQUENCES[] =
     "SELECT adrelid, refobjid FROM pg_attrdef a JOIN pg_depend d ON (classid, objid) = (a.tableoid, a.oid)"
     " WHERE refclassid = 'pg_class'::regclass";
 
+typedef enum {
+    PHASE_BEFORE_ROWS,
+    PHASE_AFTER_ROWS,
+    PHASE_GRANTS,
+} Phase;
+
 /* A dump is a first load with no target: the same code chooses its statements and transforms them. */
 typedef struct {
     const DumpRequest *request;
@@ -36,6 +43,7 @@ typedef struct {
     ApplySettings settings;
     Load load; /* borrows the inventory's snapshot and plans */
     ScriptItem *items;
+    json_t *provided; /* the roles that the script has seen to */
     Buffer script;
     uint64_t rows;
 } Dump;
@@ -89,24 +97,22 @@ static bool read_schema(Dump *dump, Error *error)
     return true;
 }
 
-static bool comes_after_rows(const ScriptItem *item)
+/* Grants come last, as a REVOKE could stop the load. A schema's are needed to give away what is in it. */
+static Phase phase_of(const ScriptItem *item)
 {
-    return item->item->after_data || (item->object && item->object->item->after_data);
+    if (dump_is_grant(item) && !(item->object && script_item_is(item->object, "SCHEMA")))
+        return PHASE_GRANTS;
+    return item->item->after_data || (item->object && item->object->item->after_data) ? PHASE_AFTER_ROWS
+                                                                                      : PHASE_BEFORE_ROWS;
 }
 
-static void add_statements(Dump *dump, bool after_rows)
+static void add_statements(Dump *dump, Phase phase)
 {
-    static const char *const GRANTS[] = {"ACL", "DEFAULT ACL", NULL};
     json_t *owners = statement_sequence_owners(&dump->load);
     for (ScriptItem *item = dump->items; item < dump->items + dump->load.archive.count; item++) {
         Statement statement;
-        if (!item->wanted || comes_after_rows(item) != after_rows || script_item_is_one_of(item, GRANTS) ||
-            !statement_prepare(&dump->load, owners, item, &statement))
-            continue;
-        if (script_item_is(item, "SCHEMA") && text_starts_with(statement.sql, "CREATE SCHEMA "))
-            buffer_format(&dump->script, "\nCREATE SCHEMA IF NOT EXISTS %s", statement.sql + strlen("CREATE SCHEMA "));
-        else
-            buffer_format(&dump->script, "\n%s%s", statement.sql, text_ends_with(statement.sql, "\n") ? "" : "\n");
+        if (item->wanted && phase_of(item) == phase && statement_prepare(&dump->load, owners, item, &statement))
+            dump_add_statement(&dump->script, &statement, json_object_get(dump->load.facts, "roles"), dump->provided);
     }
     json_decref(owners);
 }
@@ -228,11 +234,14 @@ static bool write_script(Dump *dump, Error *error)
     /* Into tables that exist, rows go in any order and fire nothing. */
     if (!dump->request->with_schema)
         buffer_add_text(&dump->script, "SET LOCAL session_replication_role = replica;\n");
+    else
+        dump_add_owner_routines(&dump->script);
     add_new_schemas(dump);
-    add_statements(dump, false);
+    add_statements(dump, PHASE_BEFORE_ROWS);
     if (dump->request->with_rows && !(add_rows(dump, error) && add_sequence_values(dump, error)))
         return false;
-    add_statements(dump, true);
+    add_statements(dump, PHASE_AFTER_ROWS);
+    add_statements(dump, PHASE_GRANTS);
     if (dump->request->with_rows)
         add_refreshes(dump);
     buffer_add_char(&dump->script, '\n');
@@ -244,7 +253,7 @@ static bool write_script(Dump *dump, Error *error)
 
 bool dump_write(const DumpRequest *request, Error *error)
 {
-    Dump dump = {.request = request};
+    Dump dump = {.request = request, .provided = json_object()};
     bool written = inventory_take((SnapshotRequest){.conninfo = request->source, .with_unlogged = true},
                                   &request->selection, &dump.inventory, error);
     if (written) {
@@ -259,6 +268,7 @@ bool dump_write(const DumpRequest *request, Error *error)
     dump.load.table_count = 0;
     load_close(&dump.load);
     inventory_close(&dump.inventory);
+    json_decref(dump.provided);
     buffer_free(&dump.script);
     return written;
 }

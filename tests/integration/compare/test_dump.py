@@ -87,3 +87,51 @@ def test_rows_of_one_table_harm_nothing_else(module_sandbox, servers):
         done = source.run("psql", "-X1f", "-", "-d", source.conninfo_for("shop"), input=script, expect=3)
         assert reason in done.stderr and source.sql("select count(*) from item", "shop") == "0"
     assert positions_after(whole, 2) == [34, 34, 34, 34]
+
+
+OWNED = """
+    create role clerk; create role "o'dd; role"; create role bystander; create table secret(id int);
+    create schema desk authorization clerk; grant usage on schema desk to "o'dd; role"; set role clerk;
+    create function desk.whoami() returns text language sql security definer as 'select current_user::text';
+    revoke all on function desk.whoami from public; grant execute on function desk.whoami to "o'dd; role";
+    create table desk.item(id serial, note text); insert into desk.item default values;
+    grant select (id) on desk.item to "o'dd; role" with grant option;
+    create materialized view desk.made_by as select current_user::text;
+    create view desk.peek as table desk.item;
+    alter default privileges in schema desk grant select on tables to "o'dd; role";
+    set role "o'dd; role"; grant select (id) on desk.item to public;
+    reset role; grant select on secret to bystander"""
+RIGHTS = """
+    select relname, relowner::regrole, relacl, array(select attacl::text from pg_attribute where attrelid = c.oid)
+    from pg_class c where relnamespace = 'desk'::regnamespace order by 1;
+    select proowner::regrole, proacl from pg_proc where proname = 'whoami';
+    select nspowner::regrole, nspacl from pg_namespace where nspname = 'desk';
+    select defaclrole::regrole, defaclacl from pg_default_acl; table desk.made_by; select desk.whoami()"""
+
+
+def test_code_keeps_the_rights_of_its_owner(module_sandbox, servers):
+    source, target = servers
+    source.sql("create database owned")
+    source.sql(OWNED, "owned")
+    script = module_sandbox.run(module_sandbox.program("placer"), "dump", "--source", source.conninfo_for("owned"),
+                                "--exclude", "public.secret").stdout
+
+    def load(database, *words, user="postgres", expect=0):
+        return target.run("psql", "-Xf", "-", *words, "-d", target.conninfo_for(database, user), input=script,
+                          expect=expect).stderr
+
+    target.sql("create role loader login; create database plain owner loader")
+    assert "trusted_roles=clerk" in load("plain", user="loader", expect=3) and not target.contents("plain")
+    assert "could not give table desk.item" in load("plain", "-v", "trusted_roles=other, clerk", user="loader")
+    assert target.sql("select proacl from pg_proc where proname = 'whoami'", "plain") == "{loader=X/loader}"
+
+    restore(target, "owned", script)
+    assert target.sql(RIGHTS, "owned") == source.sql(RIGHTS, "owned")
+    assert target.sql("select desk.whoami(), to_regrole('bystander')", "owned") == "clerk|"
+
+    restore(target, "namesakes", "alter role clerk superuser; create schema desk")
+    assert "it is a superuser here" in load("namesakes", expect=3)
+    target.sql("alter role clerk nosuperuser")
+    load("namesakes")
+    assert target.sql("select nspowner::regrole, nspacl from pg_namespace where nspname = 'desk'",
+                      "namesakes") == "postgres|"
