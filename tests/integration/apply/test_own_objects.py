@@ -142,7 +142,10 @@ def test_the_books_are_never_carried_and_give_tags(chain, trigger):
     assert second.target.rows("select balance from account") == [(11,)]
     second.home.run("compare", "main")
     dumped = second.home.run("dump", "--source", middle.conninfo).stdout
-    assert "public.account" in dumped and "placer." not in dumped and "SCHEMA placer" not in dumped
+    assert "public.account" in dumped and "SCHEMA placer" not in dumped
+    own = middle.rows("""select relname from pg_class where relnamespace = 'placer'::regnamespace
+                         union select proname from pg_proc where pronamespace = 'placer'::regnamespace""")
+    assert ("progress",) in own and not [name for name, in own if f"placer.{name}" in dumped]
 
     first.home.run("remove", "main", "--yes")
     if trigger:
