@@ -151,6 +151,10 @@ static void examine_password(const Examination *examination, const char *key, co
         findings_add(examination->findings, FINDING_WARNING, examination->subject,
                      "Write \"*:*:*:*:PASSWORD\" in a file of mode 0600, and name that with passfile=.",
                      "%s holds a password, which every copy of placer.conf then has", key);
+    else if (pg_conninfo_secret(conninfo).text[0])
+        findings_add(examination->findings, FINDING_WARNING, examination->subject,
+                     "Move it to a section of ~/.pg_service.conf, of mode 0600, and name that with service=.",
+                     "%s sets %s, which every copy of placer.conf then has", key, pg_conninfo_secret(conninfo).text);
     free(password);
 }
 

@@ -69,12 +69,26 @@ static bool examine(PGconn *source, PGconn *target, const char *role, SetupSurve
     return done;
 }
 
+/* Only a password has a passfile. Any other secret would be in the printed scripts, and on psql's command line. */
+static bool check_secrets(const char *conninfo, const char *option, Error *error)
+{
+    char *rest = pg_conninfo_with(conninfo, "password", NULL);
+    const ShortText secret = pg_conninfo_secret(rest);
+    free(rest);
+    return !secret.text[0] ||
+           error_set(error, ERROR_CONFIG,
+                     "Leave it out. For sslpassword, name a copy of the key that has no passphrase and mode 0600: "
+                     "\"openssl pkey -in KEY -out COPY\" makes one.",
+                     "setup cannot keep the %s in %s out of its scripts", secret.text, option);
+}
+
 bool setup_survey(const char *source, const char *target, const char *role, SetupSurvey *survey, Error *error)
 {
     *survey = (SetupSurvey){0};
     PGconn *from = NULL;
     PGconn *to = NULL;
-    const bool done = pg_connect(source, "source", &from, error) && pg_connect(target, "target", &to, error) &&
+    const bool done = check_secrets(source, "--source", error) && check_secrets(target, "--target", error) &&
+                      pg_connect(source, "source", &from, error) && pg_connect(target, "target", &to, error) &&
                       examine(from, to, role, survey, error);
     if (done) {
         survey->source = login_of(from, source);

@@ -3,6 +3,7 @@
 #include "common/base/text.h"
 #include "common/io/child.h"
 #include "common/io/folder.h"
+#include "common/pg/program_login.h"
 
 #include <errno.h>
 #include <glob.h>
@@ -118,7 +119,6 @@ bool pg_dump_find(const char *given, int server_version, Path *program, Error *e
 static void list_arguments(const char *program, const char *conninfo, const SourceSnapshot *snapshot,
                            const json_t *left_out, const char *file, NameList *arguments)
 {
-    char *without_password = pg_conninfo_with(conninfo, "password", NULL);
     const char *const words[] = {program,
                                  "--schema-only",
                                  "--format=custom",
@@ -135,36 +135,31 @@ static void list_arguments(const char *program, const char *conninfo, const Sour
                                  "--file",
                                  file,
                                  "--dbname",
-                                 without_password};
+                                 conninfo};
     for (size_t index = 0; index < LENGTH_OF(words); index++)
         name_list_add(arguments, words[index]);
     for (size_t index = 0; index < json_array_size(left_out); index++) {
         name_list_add(arguments, "--exclude-table");
         name_list_add(arguments, json_string_value(json_array_get(left_out, index)));
     }
-    free(without_password);
 }
 
-/* A password on a command line would show in `ps`, so it goes by the environment. */
-static bool run_with_password(const NameList *arguments, const char *conninfo, Error *error)
+static bool run_dump(const char *program, const char *conninfo, const SourceSnapshot *snapshot, const json_t *left_out,
+                     const char *file, Error *error)
 {
-    char *password = pg_conninfo_value(conninfo, "password");
-    const char *inherited = getenv("PGPASSWORD");
-    char *earlier = inherited ? string_copy(inherited) : NULL;
-    if (password)
-        setenv("PGPASSWORD", password, true);
-    const char **words = memory_zeroed(arguments->count + 1, sizeof *words);
-    memcpy((void *)words, (const void *)arguments->names, arguments->count * sizeof *words);
+    ProgramLogin login;
+    if (!program_login_begin(&login, snapshot->connection, conninfo, error))
+        return false;
+    NameList arguments = {0};
+    list_arguments(program, buffer_text(&login.conninfo), snapshot, left_out, file, &arguments);
+    const char **words = memory_zeroed(arguments.count + 1, sizeof *words);
+    memcpy((void *)words, (const void *)arguments.names, arguments.count * sizeof *words);
     Buffer output = {0};
     const bool ran = run_program(words, &output, error);
-    if (earlier)
-        setenv("PGPASSWORD", earlier, true);
-    else
-        unsetenv("PGPASSWORD");
     buffer_free(&output);
     free((void *)words);
-    free(earlier);
-    free(password);
+    name_list_free(&arguments);
+    program_login_end(&login);
     return ran;
 }
 
@@ -172,14 +167,12 @@ bool pg_dump_schema(const char *program, const char *conninfo, const SourceSnaps
                     const char *scratch, Archive *archive, Error *error)
 {
     *archive = (Archive){0};
-    NameList arguments = {0};
-    list_arguments(program, conninfo, snapshot, left_out, scratch, &arguments);
     Buffer bytes = {0};
-    const bool ok = run_with_password(&arguments, conninfo, error) && file_load(scratch, INT32_MAX, &bytes, error) &&
+    const bool ok = run_dump(program, conninfo, snapshot, left_out, scratch, error) &&
+                    file_load(scratch, INT32_MAX, &bytes, error) &&
                     archive_parse(bytes.data, bytes.size, archive, error);
     unlink(scratch);
     buffer_free(&bytes);
-    name_list_free(&arguments);
     if (!ok && !error->hint[0])
         error_hint(error, "If DDL was running on the source meanwhile, run the command again.");
     return ok || error_prefix(error, "could not read the source's schema");

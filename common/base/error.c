@@ -49,6 +49,7 @@ bool error_set(Error *error, ErrorKind kind, const char *hint, const char *forma
     va_end(arguments);
     error->kind = kind;
     error->system_code = 0;
+    error->verbatim[0] = '\0';
     return error_hint(error, "%s", hint ? hint : "");
 }
 

@@ -23,6 +23,7 @@ typedef struct {
     int system_code; /* errno, if a system call failed; else 0 */
     char message[1024];
     char hint[768];
+    char verbatim[512]; /* a server's own words, if they may quote a row: store them only where the rows are */
 } Error;
 
 /* These always return false, so a failing path is one statement. hint may be NULL. */

@@ -1,7 +1,10 @@
 #include "common/pg/connection.h"
 
 #include "common/base/text.h"
+#include "common/pg/message.h"
+#include "common/pg/tcp_watch.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 static const char SESSION_SETTINGS[] =
@@ -13,6 +16,12 @@ static const char SESSION_SETTINGS[] =
     " ('idle_session_timeout', '0'), ('transaction_timeout', '0'), ('jit', 'off'),"
     " ('default_transaction_isolation', 'read committed')) AS wanted(name, value)"
     " WHERE pg_catalog.current_setting(name, true) IS NOT NULL";
+
+/* A session whose client is gone keeps its snapshot and its locks until the server notices, by default after hours. */
+static const char SERVER_KEEPALIVES[] =
+    "SELECT pg_catalog.set_config(name, value, false)"
+    " FROM (VALUES ('tcp_keepalives_idle', '15'), ('tcp_keepalives_interval', '5')) AS wanted(name, value)"
+    " JOIN pg_catalog.pg_settings USING (name) WHERE source <> 'client'";
 
 /* libpq's messages run over several lines. */
 static void add_on_one_line(Buffer *out, const char *text)
@@ -39,16 +48,21 @@ static bool open_connection(const char *conninfo, const char *role, bool replica
         return error_prefix(error, "cannot connect to the %s", role);
 
     /* What conninfo sets overrides the keywords before it. */
-    static const char *const KEYWORDS[] = {
-        "connect_timeout",           "keepalives_idle", "keepalives_interval", "keepalives_count",
-        "fallback_application_name", "dbname",          "replication",         NULL};
-    const char *const values[] = {"10", "15", "5", "3", "placer", conninfo, replication ? "true" : "false", NULL};
+    static const char *const KEYWORDS[] = {"connect_timeout",  "keepalives_idle",  "keepalives_interval",
+                                           "keepalives_count", "tcp_user_timeout", "fallback_application_name",
+                                           "dbname",           "replication",      NULL};
+    const char *const values[] = {"10", "15", "5", "3", "30000", "placer", conninfo, replication ? "true" : "false",
+                                  NULL};
     PGconn *opened = PQconnectdbParams(KEYWORDS, values, true);
     if (PQstatus(opened) != CONNECTION_OK) {
         pg_error(opened, NULL, error);
         PQfinish(opened);
         error_hint(error, "Check that the %s is running, and its connection string, pg_hba.conf and password file.",
                    role);
+        return error_prefix(error, "could not connect to the %s", role);
+    }
+    if (!pg_tcp_watch(opened, error)) {
+        PQfinish(opened);
         return error_prefix(error, "could not connect to the %s", role);
     }
     PQsetNoticeProcessor(opened, drop_notice, NULL);
@@ -64,7 +78,8 @@ bool pg_connect(const char *conninfo, const char *role, PGconn **connection, Err
     const char *encoding = raw ? "SQL_ASCII" : "UTF8";
     const bool has_encoding = text_equal(PQparameterStatus(*connection, "client_encoding"), encoding) ||
                               PQsetClientEncoding(*connection, encoding) == 0 || pg_error(*connection, NULL, error);
-    if (has_encoding && pg_run(*connection, SESSION_SETTINGS, PG_NO_PARAMETERS, error))
+    if (has_encoding && pg_run(*connection, SESSION_SETTINGS, PG_NO_PARAMETERS, error) &&
+        (!pg_uses_tcp(*connection) || pg_run(*connection, SERVER_KEEPALIVES, PG_NO_PARAMETERS, error)))
         return true;
     PQfinish(*connection);
     *connection = NULL;
@@ -74,56 +89,6 @@ bool pg_connect(const char *conninfo, const char *role, PGconn **connection, Err
 bool pg_connect_replication(const char *conninfo, const char *role, PGconn **connection, Error *error)
 {
     return open_connection(conninfo, role, true, connection, error);
-}
-
-static void add_conninfo_pair(Buffer *out, const char *keyword, const char *value)
-{
-    const bool quoted = !*value || strpbrk(value, " \t\n\r'\\");
-    buffer_format(out, "%s%s=%s", out->size ? " " : "", keyword, quoted ? "'" : "");
-    for (; *value; value++) {
-        if (*value == '\'' || *value == '\\')
-            buffer_add_char(out, '\\');
-        buffer_add_char(out, *value);
-    }
-    buffer_add_text(out, quoted ? "'" : "");
-}
-
-char *pg_conninfo_with(const char *conninfo, const char *keyword, const char *value)
-{
-    PQconninfoOption *options = PQconninfoParse(conninfo, NULL);
-    if (!options)
-        return NULL;
-    Buffer text = {0};
-    for (const PQconninfoOption *option = options; option->keyword; option++) {
-        const char *wanted = strcmp(option->keyword, keyword) == 0 ? value : option->val;
-        if (wanted)
-            add_conninfo_pair(&text, option->keyword, wanted);
-    }
-    PQconninfoFree(options);
-    return buffer_release(&text);
-}
-
-char *pg_conninfo_value(const char *conninfo, const char *keyword)
-{
-    PQconninfoOption *options = PQconninfoParse(conninfo, NULL);
-    char *value = NULL;
-    for (const PQconninfoOption *option = options; option && option->keyword && !value; option++) {
-        if (option->val && strcmp(option->keyword, keyword) == 0)
-            value = string_copy(option->val);
-    }
-    PQconninfoFree(options);
-    return value;
-}
-
-bool pg_conninfo_check(const char *conninfo, Error *error)
-{
-    PQconninfoOption *options = PQconninfoParse(conninfo, NULL);
-    const bool valid = options != NULL;
-    PQconninfoFree(options);
-    return valid || error_set(error, ERROR_CONFIG,
-                              "Write it as libpq's lower-case keywords (host=db1 port=5432 dbname=app user=placer), "
-                              "with single quotes round a value that has spaces, or as a postgresql:// address.",
-                              "the connection string is malformed or has an unknown keyword");
 }
 
 bool pg_run(PGconn *connection, const char *sql, PgParameters parameters, Error *error)
@@ -171,17 +136,31 @@ static bool state_is_transient(const char *state)
     return false;
 }
 
+/* Swaps the server's words for placer's own, since errors reach logs and monitoring. */
+static void withhold_words(const PGresult *result, Error *error)
+{
+    const Error said = *error;
+    Buffer message = {0};
+    pg_message_add_without_values(&message, result);
+    error_set(error, said.kind, "The server's own words may quote a row: look for them in its log.", "%s",
+              buffer_text(&message));
+    buffer_free(&message);
+    snprintf(error->verbatim, sizeof error->verbatim, "%.*s", (int)sizeof error->verbatim - 1, said.message);
+}
+
 bool pg_error(const PGconn *connection, const PGresult *result, Error *error)
 {
     const char *state = PQresultErrorField(result, PG_DIAG_SQLSTATE);
     const char *primary = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
     const bool transient = !state || PQstatus(connection) == CONNECTION_BAD || state_is_transient(state);
-    /* The server's DETAIL is left out: it can quote rows, and errors reach logs and monitoring. */
+    /* The server's DETAIL is left out: it quotes rows. */
     Buffer message = {0};
     add_on_one_line(&message, primary ? primary : PQerrorMessage(connection));
     error_set(error, transient ? ERROR_TRANSIENT : ERROR_FAILED, PQresultErrorField(result, PG_DIAG_MESSAGE_HINT), "%s",
               message.size ? buffer_text(&message) : "the server gave an unexpected answer");
     buffer_free(&message);
+    if (pg_message_may_quote_value(result))
+        withhold_words(result, error);
     return false;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/base/error.h"
+#include "common/pg/conninfo.h"
 
 #include <libpq-fe.h>
 #include <stdint.h>
@@ -13,12 +14,6 @@
 MUST_CHECK bool pg_connect(const char *conninfo, const char *role, PGconn **connection, Error *error);
 /* A physical replication connection, with the same time-outs. */
 MUST_CHECK bool pg_connect_replication(const char *conninfo, const char *role, PGconn **connection, Error *error);
-/* The same conninfo with one keyword set, or removed if value is NULL. The caller frees it; NULL if it is malformed. */
-char *pg_conninfo_with(const char *conninfo, const char *keyword, const char *value);
-/* One keyword's value, which the caller frees; NULL if it is not set. */
-char *pg_conninfo_value(const char *conninfo, const char *keyword);
-/* Checks the syntax without repeating the text, which may hold a password. */
-MUST_CHECK bool pg_conninfo_check(const char *conninfo, Error *error);
 
 /* Text parameters for a statement: PG_PARAMETERS(schema, name). A NULL one is SQL's null. */
 typedef struct {
@@ -38,7 +33,8 @@ MUST_CHECK PGresult *pg_query(PGconn *connection, const char *sql, PgParameters 
 MUST_CHECK bool pg_query_value(PGconn *connection, const char *sql, PgParameters parameters, char **value,
                                Error *error);
 
-/* Fills in error from a failed result, or with NULL from the connection. Returns false. */
+/* Fills in error from a failed result, or with NULL from the connection. The message and the hint quote no value of a
+ * row. Returns false. */
 bool pg_error(const PGconn *connection, const PGresult *result, Error *error);
 /* Checks a result's status, and clears the result. */
 MUST_CHECK bool pg_expect(const PGconn *connection, PGresult *result, ExecStatusType status, Error *error);

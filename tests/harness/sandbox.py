@@ -96,31 +96,32 @@ class Sandbox:
         options = f"log_path={self.root}/sanitizer/report:exitcode={SANITIZER_EXIT}"
         return {"ASAN_OPTIONS": f"{options}:verify_asan_link_order=0", "UBSAN_OPTIONS": f"{options}:print_stacktrace=1"}
 
-    def launch_options(self, env: dict[str, str] | None = None, version: int = PG_VERSION) -> dict[str, Any]:
-        """What subprocess needs to start a program as USER."""
+    def launch_options(self, env: dict[str, str] | None = None, version: int = PG_VERSION,
+                       as_root: bool = False) -> dict[str, Any]:
+        """What subprocess needs to start a program as USER, unless it has to stay root."""
         environment = {"PATH": f"{bin_folder(version)}:{self.root}/bin:/usr/bin:/bin", "HOME": str(self.root),
                        "LANG": "C.UTF-8", "TZ": "UTC", "USER": USER.pw_name, **self.sanitizer_environment(),
                        **(env or {})}
-        identity = {"user": USER.pw_uid, "group": USER.pw_gid, "extra_groups": []} if AS_ROOT else {}
+        identity = {"user": USER.pw_uid, "group": USER.pw_gid, "extra_groups": []} if AS_ROOT and not as_root else {}
         return {"cwd": self.root, "env": environment, **identity}
 
     def run(self, *command: object, expect: int | None = 0, input: str | bytes = "", env: dict[str, str] | None = None,
-            stdout: Any = subprocess.PIPE) -> subprocess.CompletedProcess:
+            stdout: Any = subprocess.PIPE, as_root: bool = False) -> subprocess.CompletedProcess:
         """Asserts the exit code, unless expect is None. With bytes as input, the output is bytes too."""
         words = [str(word) for word in command]
         text = {} if isinstance(input, bytes) else {"encoding": "utf-8", "errors": "surrogateescape"}
         done = subprocess.run(words, input=input, stdout=stdout, stderr=subprocess.PIPE, **text,
-                              **self.launch_options(env))
+                              **self.launch_options(env, as_root=as_root))
         assert expect in (None, done.returncode), \
             f"{' '.join(words)} exited {done.returncode}, not {expect}:\n{done.stderr}\n{(done.stdout or '')[-2000:]}"
         return done
 
-    def start(self, *command: object, env: dict[str, str] | None = None) -> Process:
+    def start(self, *command: object, env: dict[str, str] | None = None, as_root: bool = False) -> Process:
         words = [str(word) for word in command]
         log_path = self.root / f"{Path(words[0]).name}.{len(self.processes)}.log"
         with open(log_path, "ab") as log:
             process = Process(words, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True,
-                              **self.launch_options(env))
+                              **self.launch_options(env, as_root=as_root))
         process.log_path = log_path
         self.processes.append(process)
         return process

@@ -61,15 +61,18 @@ static const char SCHEMA[] =
     "CREATE TABLE placer.restore_point (apply text, scn pg_lsn, commit_time timestamptz, target_lsn pg_lsn NOT NULL,"
     " target_time timestamptz NOT NULL DEFAULT clock_timestamp(), PRIMARY KEY (apply, scn));";
 
+/* Keepalives do not end a session whose last answer went unacknowledged, and it would keep the next one out for a
+ * quarter of an hour. Only for sessions that hold the apply's locks: others may be slow to read a long answer. */
+static const char LIMIT_SILENCE[] = "SET tcp_user_timeout = '60s'";
+
 static const char *const TABLES_BY_APPLY[] = {
     "progress",   "snapshot",    "not_carried",   "conflict",  "conflict_count", "error",
     "error_data", "origin_time", "restore_point", "load_step", "apply",
 };
 
-/* A session whose worker has died keeps its locks until the server notices. Some platforms refuse these settings. */
+/* A session whose worker has died keeps its locks until the server notices. Some platforms refuse this setting. */
 static void watch_for_loss(PGconn *target)
 {
-    PQclear(PQexec(target, "SET tcp_keepalives_idle = 15; SET tcp_keepalives_interval = 5"));
     PQclear(PQexec(target, "SET client_connection_check_interval = '1s'"));
 }
 
@@ -250,7 +253,8 @@ static bool wait_for_lanes(PGconn *target, const char *apply, Error *error)
 
 bool books_join(PGconn *target, const char *apply, Error *error)
 {
-    return pg_run(target, "SELECT pg_advisory_lock_shared(" LANE_LOCK ")", PG_PARAMETERS(apply), error);
+    return pg_run(target, LIMIT_SILENCE, PG_NO_PARAMETERS, error) &&
+           pg_run(target, "SELECT pg_advisory_lock_shared(" LANE_LOCK ")", PG_PARAMETERS(apply), error);
 }
 
 static bool acquire_within(PGconn *target, const char *apply, int64_t wait_ms, Error *error)
@@ -264,7 +268,7 @@ static bool acquire_within(PGconn *target, const char *apply, int64_t wait_ms, E
         const bool acquired = text_equal(taken, "t");
         free(taken);
         if (acquired)
-            return wait_for_lanes(target, apply, error);
+            return pg_run(target, LIMIT_SILENCE, PG_NO_PARAMETERS, error) && wait_for_lanes(target, apply, error);
         if (clock_ms() >= deadline || !signals_sleep(ACQUIRE_POLL_MS))
             return error_set(error, ERROR_TRANSIENT,
                              "Stop the other copy of this home. If none runs, end its session on the target: it holds "

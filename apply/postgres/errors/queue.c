@@ -73,8 +73,10 @@ static char *storable_text(const PGconn *target, const char *text)
 
 bool error_queue_note_attempt(PGconn *target, const char *apply, const char *id, const Error *cause, Error *error)
 {
-    char *message = storable_text(target, cause->message);
-    char *hint = storable_text(target, cause->hint);
+    char *whole = string_format("%s%s%s", cause->message, cause->verbatim[0] ? ": " : "", cause->verbatim);
+    char *message = storable_text(target, whole);
+    char *hint = storable_text(target, cause->verbatim[0] ? "" : cause->hint);
+    free(whole);
     const bool noted = pg_run(target,
                               "UPDATE placer.error SET attempts = attempts + 1, failed_at = now(), message = $3,"
                               " hint = nullif($4, '') WHERE apply = $1 AND id = $2",

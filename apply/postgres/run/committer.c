@@ -48,10 +48,6 @@ static bool set_aside(Committer *committer, const Transaction *transaction, Next
     committer->writer->wrote_records = true;
     if (!error_queue_add(&committer->writer->session, settings, transaction, next, context, &cause, error))
         return error_prefix(error, "could not record a failed transaction (%s)", cause.message);
-    /* The server quotes a value that it cannot read. That stays in the error queue, and out of logs and monitoring. */
-    char *quoted = strstr(cause.message, ": \"");
-    if (quoted)
-        *quoted = '\0';
     error_prefix(&cause, "transaction %" PRIu64 " at %s", transaction->xid, scn_text(transaction->commit_scn).text);
     if (settings->queue_errors) {
         log_warning("%s; it is now in the error queue", cause.message);

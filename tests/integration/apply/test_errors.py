@@ -1,6 +1,7 @@
 """The error queue."""
 
 import json
+import re
 
 import pytest
 
@@ -109,13 +110,50 @@ def test_a_transaction_larger_than_a_batch_is_queued_and_retried_beside_a_runnin
     assert [process.stop() for process in processes] == [0, 0]
 
 
-def test_a_refused_value_stays_out_of_status(replicate):
-    replica = replicate("create table t(id int primary key, v text)")
-    replica.on_target("alter table t alter v type int using 0")
-    replica.on_source("insert into t values (1, 'secret')")
-    log = replica.catch_up(expect=1)
-    assert "invalid input syntax" in log and "secret" not in log + json.dumps(replica.home.status())
+RAISE = """text; create function refuse() returns trigger language plpgsql as $$ begin {}; end $$;
+           create trigger refuse before insert on {{table}} for each row execute function refuse();
+           alter table {{table}} enable always trigger refuse"""
+# The target's type for the column, a value that it refuses, and what is said in place of the server's words.
+REFUSALS = [
+    ("int", "x73519", "invalid input syntax for type integer"),
+    ("smallint", "73519", "a value is out of range for type smallint"),
+    ("smallint", '73519" is out of range for type 73519', "type smallint"),
+    ("real", "73519e99", "out of range"),
+    ("timestamptz", "2020-01-01 00:00 Mars/X73519", "a value is invalid"),
+    ("date", "2020-73519-01", "a date or time"),
+    ("tsquery", "73519 & &", "syntax error"),
+    ("regclass", "x73519", "names an object"),
+    ("text check (make_date(2020, v::int, 1) is null)", "73519", "a date or time is out of range"),
+    (RAISE.format("raise 'not %', new.v using errcode = 'unique_violation', hint = new.v"), "73519", "SQLSTATE 23505"),
+    (RAISE.format("execute 'select 1 1' || new.v"), "73519", "syntax error"),
+]
+
+
+def test_a_refused_value_is_only_in_the_error_queue(replicate):
+    tables = [f"t{number}" for number in range(len(REFUSALS))]
+    replica = replicate("".join(f"create table {table}(id int primary key, v text);" for table in tables),
+                        "on_error = queue")
+    replica.on_target("".join(f"alter table {table} drop v, add v {column.format(table=table)};".replace(
+        "refuse(", f"refuse_{table}(") for table, (column, _, _) in zip(tables, REFUSALS)))
+    replica.on_source("".join(f"insert into {table} values (1, '{value}');"
+                              for table, (_, value, _) in zip(tables, REFUSALS)))
+    log = replica.catch_up(expect=None)
+    retries = replica.home.run("errors", "retry", "main", "--all", expect=1).stderr
+    for table, (_, _, meaning), error in zip(tables, REFUSALS, replica.errors(), strict=True):
+        assert [line for line in log.splitlines() if f'"{table}"' in line and meaning in line], table
+        assert "73519" in error["message"]
+    assert not re.search(r"(?<![\dA-F.])1?73519(?![\dA-F])", log + retries + json.dumps(replica.home.status()))
+
+
+def test_a_value_that_stops_an_apply_a_load_or_ddl_stays_out_of_status(replicate):
+    replica = replicate("create table t(id int primary key, v text); create table u(id int primary key, v text)")
+    replica.on_target("alter table t add check (v::int > 0); insert into u values (1, 'secret')")
+    replica.on_source("create index on u((v::int)); insert into t values (1, 'secret')")
+    said = replica.catch_up(expect=1) + json.dumps(replica.home.status())
+    assert "invalid input syntax" in said and replica.status()["not_carried"]
     assert "secret" in replica.errors()[0]["message"]
+    load = replica.home.run("instantiate", "main", "--table", "public.t", "--reload", "--yes", expect=1)
+    assert "invalid input syntax" in load.stderr and "secret" not in said + load.stderr
 
 
 @pytest.mark.slow
