@@ -6,6 +6,7 @@
 
 #include "apply/kafka/producer.h"
 #include "apply/kafka/record.h"
+#include "apply/load/pending.h"
 #include "common/base/log.h"
 #include "common/home/home.h"
 #include "common/pg/sql.h"
@@ -22,19 +23,35 @@ typedef struct {
     Producer producer;
     KafkaPosition position;
     SourceSnapshot snapshot;
-    TablePlan **plans;
+    RuleSet *earlier;
+    Snapshots *snapshots;
+    Pending pending;         /* read if Kafka has a position */
+    bool only_stale;         /* the rest was loaded before, and is not asked for */
+    TablePlan **plans;       /* NULL for a table that is not sent */
     Transaction transaction; /* that the reads pass for */
     json_t *replaced;        /* oids */
     uint64_t rows;
     size_t tables;
 } Load;
 
+static bool is_named(const Load *load, const Table *table)
+{
+    return !load->request->only || rule_set_includes_table(load->request->only, load->settings->database, table);
+}
+
+static bool is_chosen(const Load *load, const Table *table)
+{
+    const PendingTable *pending = map_get(&load->pending.by_oid, table->oid);
+    return pending && pending->is_chosen;
+}
+
 static bool is_wanted(void *context, const Table *table)
 {
     const Load *load = context;
     const char *database = load->settings->database;
     return rule_set_includes_table(load->settings->rules, database, table) &&
-           (!load->request->only || rule_set_includes_table(load->request->only, database, table));
+           (is_named(load, table) ||
+            (load->pending.rules && (load->pending.count > 0 || pending_has_work(&load->pending))));
 }
 
 static bool send_entry(Load *load, Entry entry, Error *error)
@@ -89,11 +106,11 @@ static bool send_table(Load *load, const TablePlan *plan, Error *error)
 {
     const Table *source = plan->source, *target = plan->target;
     const bool has_key = target->has_replica_key || target->has_primary_key;
-    const bool emptied = load->request->reload || (load->position.exists && !has_key);
-    if (source->kind == 'p' || !plan->has_rows)
-        return true;
+    const bool emptied = is_chosen(load, source) || load->request->reload || (load->position.exists && !has_key);
     if (emptied || !load->position.exists)
         json_array_append_new(load->replaced, json_integer(source->oid));
+    if (source->kind == 'p' || !plan->has_rows)
+        return true;
     load->tables++;
     const bool truncates =
         rule_set_passes(load->settings->rules, load->settings->database, source, OPERATION_TRUNCATE, "");
@@ -112,11 +129,52 @@ static bool send_tables(Load *load, Error *error)
     /* This covers the tables that were dropped before the snapshot, and gaps in capture. */
     if (!load->request->only && !load->position.exists)
         json_array_append_new(load->replaced, json_integer(0));
+    for (size_t i = 0; i < load->pending.count; i++) {
+        if (load->pending.tables[i]->is_chosen && !load->pending.tables[i]->present)
+            json_array_append_new(load->replaced, json_integer(load->pending.tables[i]->oid));
+    }
     bool sent = send_entry(load, (Entry){.kind = ENTRY_BEGIN}, error);
     for (size_t i = 0; sent && i < snapshot->table_count; i++)
-        sent = send_table(load, load->plans[i], error);
+        sent = !load->plans[i] || send_table(load, load->plans[i], error);
     log_progress_end();
     return sent && producer_commit(&load->producer, &load->position, error);
+}
+
+static bool read_pending(Load *load, const Consumer *consumer, Error *error)
+{
+    const KafkaSettings *settings = load->settings;
+    const Binding binding = kafka_binding(settings);
+    if (!load->position.exists)
+        return true;
+    if (!binding_earlier_rules(&binding, &load->earlier, error))
+        return false;
+    load->snapshots = record_snapshots(consumer);
+    load->pending = (Pending){.home = settings->home,
+                              .database = settings->database,
+                              .rules = settings->rules,
+                              .earlier = load->earlier ? load->earlier : settings->rules,
+                              .snapshots = load->snapshots};
+    Scn loaded;
+    Timestamp loaded_time;
+    binding_read_load(consumer, &loaded, &loaded_time);
+    const bool read = pending_read(&load->pending, load->position.done.scn, error);
+    load->only_stale = loaded && !load->request->only && pending_has_work(&load->pending);
+    return read;
+}
+
+static bool take_stale_tables(Load *load, Error *error)
+{
+    Pending *pending = &load->pending;
+    if (!pending->rules)
+        return true;
+    for (size_t i = 0; i < load->snapshot.table_count; i++)
+        pending_meet(pending, load->snapshot.tables[i]);
+    for (size_t i = 0; i < pending->count; i++) {
+        PendingTable *table = pending->tables[i];
+        if (table->is_stale || (table->present && load->request->reload && is_named(load, table->present)))
+            pending_choose(pending, table);
+    }
+    return pending_check_includes(pending, load->settings->name, error);
 }
 
 static bool plan_tables(Load *load, Error *error)
@@ -126,15 +184,22 @@ static bool plan_tables(Load *load, Error *error)
                                      .database = settings->database,
                                      .home = settings->home,
                                      .filter = is_wanted,
-                                     .filter_context = load};
-    if (!source_snapshot_take(&request, &load->snapshot, error))
+                                     .filter_context = load,
+                                     .rules = settings->rules};
+    if (!source_snapshot_take(&request, &load->snapshot, error) || !take_stale_tables(load, error))
         return false;
-    if (load->request->only && load->snapshot.table_count == 0)
+    bool names_any = false;
+    for (size_t i = 0; i < load->snapshot.table_count; i++)
+        names_any |= is_named(load, load->snapshot.tables[i]);
+    if (load->request->only && !names_any)
         return error_set(error, ERROR_CONFIG, NULL, "--table matches none of the section's tables");
     rule_set_warn_unmatched(settings->rules, NULL);
     load->plans = memory_zeroed(load->snapshot.table_count + 1, sizeof(TablePlan *));
     for (size_t i = 0; i < load->snapshot.table_count; i++) {
-        if (!table_plan_new(settings->rules, settings->database, load->snapshot.tables[i], &load->plans[i], error) ||
+        const Table *table = load->snapshot.tables[i];
+        if (!is_chosen(load, table) && (load->only_stale || !is_named(load, table)))
+            continue;
+        if (!table_plan_new(settings->rules, settings->database, table, &load->plans[i], error) ||
             (load->plans[i]->has_condition && !table_plan_check_identity(load->plans[i], error)))
             return false;
     }
@@ -175,21 +240,29 @@ static bool take_over(Load *load, Error *error)
     return taken;
 }
 
+/* The rules change last, so that a load which is cut short finds the same tables stale again. */
+static bool end_load(const Load *load, Error *error)
+{
+    const Binding binding = kafka_binding(load->settings);
+    return record_add_load(load->settings, &load->snapshot, load->replaced, error) &&
+           binding_note_load(&binding, !load->request->only && !load->position.exists ? load->snapshot.bound : 0,
+                             error) &&
+           record_end_load(load->settings, error);
+}
+
 /* A load that fails before it has sent or forgotten anything lets the stream go on. */
 static bool run_load(Load *load, const Consumer *consumer, Error *error)
 {
     const KafkaSettings *settings = load->settings;
-    const Binding binding = kafka_binding(settings);
     if (!take_over(load, error))
         return false;
     if (producer_open(&load->producer, settings, error) && find_position(load, consumer, error) &&
-        (!load->restart || record_begin_load(settings, true, error)) && plan_tables(load, error))
-        return send_tables(load, error) &&
-               binding_note_load(&binding, load->position.exists ? 0 : load->snapshot.bound, error) &&
-               record_end_load(settings, &load->snapshot, load->replaced, error);
+        (!load->restart || record_begin_load(settings, true, error)) && read_pending(load, consumer, error) &&
+        plan_tables(load, error))
+        return send_tables(load, error) && end_load(load, error);
     Error ignored;
     const bool was_streaming = consumer->exists && !consumer->loading && !consumer->ended;
-    if (!load->restart && was_streaming && !record_end_load(settings, NULL, NULL, &ignored))
+    if (!load->restart && was_streaming && !record_end_load(settings, &ignored))
         log_error(&ignored);
     return false;
 }
@@ -210,6 +283,9 @@ bool kafka_load(const KafkaSettings *settings, const KafkaLoadRequest *request, 
         table_plan_free(load.plans[i]);
     free((void *)load.plans);
     json_decref(load.replaced);
+    pending_close(&load.pending);
+    snapshots_free(load.snapshots);
+    rule_set_free(load.earlier);
     source_snapshot_close(&load.snapshot);
     producer_close(&load.producer);
     file_close(&load.lock);

@@ -63,27 +63,36 @@ bool record_begin_load(const KafkaSettings *settings, bool restart, Error *error
     return consumer_update(settings->home, settings->name, set_loading, &(Loading){settings->home, restart}, error);
 }
 
-static bool set_loaded(Consumer *consumer, void *load, Error *error)
+static bool add_load(Consumer *consumer, void *load, Error *error)
 {
     (void)error;
-    consumer->loading = false;
-    json_object_del(consumer->extra, "restarting");
-    if (load)
-        json_array_append(tree_array(consumer->extra, "loads"), load);
+    json_array_append(tree_array(consumer->extra, "loads"), load);
     return true;
 }
 
-bool record_end_load(const KafkaSettings *settings, const SourceSnapshot *snapshot, json_t *tables, Error *error)
+bool record_add_load(const KafkaSettings *settings, const SourceSnapshot *snapshot, json_t *tables, Error *error)
 {
-    json_t *load = tables ? json_object() : NULL;
-    if (load) {
-        tree_set_text(load, "xids", snapshot->xids);
-        tree_set_scn(load, "bound", snapshot->bound);
-        tree_set(load, "tables", json_incref(tables));
-    }
-    const bool ended = consumer_update(settings->home, settings->name, set_loaded, load, error);
+    json_t *load = json_object();
+    tree_set_text(load, "xids", snapshot->xids);
+    tree_set_scn(load, "bound", snapshot->bound);
+    tree_set(load, "tables", json_incref(tables));
+    const bool added = consumer_update(settings->home, settings->name, add_load, load, error);
     json_decref(load);
-    return ended;
+    return added;
+}
+
+static bool set_loaded(Consumer *consumer, void *context, Error *error)
+{
+    (void)context;
+    (void)error;
+    consumer->loading = false;
+    json_object_del(consumer->extra, "restarting");
+    return true;
+}
+
+bool record_end_load(const KafkaSettings *settings, Error *error)
+{
+    return consumer_update(settings->home, settings->name, set_loaded, NULL, error);
 }
 
 Snapshots *record_snapshots(const Consumer *consumer)

@@ -14,9 +14,10 @@ MUST_CHECK bool record_release(const KafkaSettings *settings, const Position *re
 
 /* Holds the queue and keeps the worker away. With restart, everything sent so far is forgotten. */
 MUST_CHECK bool record_begin_load(const KafkaSettings *settings, bool restart, Error *error);
-/* tables is a list of oids whose changes the snapshot replaces; 0 stands for all. NULL for a load that sent nothing. */
-MUST_CHECK bool record_end_load(const KafkaSettings *settings, const SourceSnapshot *snapshot, json_t *tables,
+/* tables is a list of oids whose changes the snapshot replaces; 0 stands for all. */
+MUST_CHECK bool record_add_load(const KafkaSettings *settings, const SourceSnapshot *snapshot, json_t *tables,
                                 Error *error);
+MUST_CHECK bool record_end_load(const KafkaSettings *settings, Error *error);
 
 /* The caller frees it. */
 NEVER_NULL Snapshots *record_snapshots(const Consumer *consumer);

@@ -5,7 +5,6 @@
 #include "apply/load/copy_sql.h"
 #include "apply/load/journal.h"
 #include "apply/load/pool.h"
-#include "apply/postgres/books/snapshots.h"
 #include "common/base/log.h"
 
 #include <inttypes.h>
@@ -91,15 +90,15 @@ static bool starts_by_emptying(const Load *load, const LoadTable *table)
 static bool record_loaded(const Load *load, const LoadTable *table, Carrier *target)
 {
     const Table *source = table->plan->source;
-    const bool was_empty = table->treatment == TREATMENT_FILL && !load->request->append && !load->request->reload;
+    const bool was_empty = table->treatment == TREATMENT_FILL && !load->request->append && !load->request->reload &&
+                           !(load->settings->history && table->pending && table->pending->is_stale);
     const char *undo = was_empty ? carrier_sql(target, "DELETE FROM ONLY %s", table->name) : NULL;
     carrier_run(target, journal_entry(target, JOURNAL_ROWS, source->oid, undo));
     if (!load->first)
         note_clear(target, (Subject){source->oid, PART_ROWS, ""});
-    return !target->failed &&
-           snapshots_record(target->connection, load->settings->id.text, source->oid,
-                            &(TableName){source->schema, source->name}, load->snapshot.xids,
-                            source_snapshot_position(&load->snapshot, load->snapshot.bound), target->error);
+    if (table->treatment == TREATMENT_FILL && load->request->append)
+        carrier_run(target, journal_entry(target, JOURNAL_APPENDED, source->oid, NULL));
+    return !target->failed && load_record_snapshot(load, table, target->connection, target->error);
 }
 
 static bool move_piece(Copy *copy, const Piece *piece, const Worker *worker, Carrier *target)

@@ -1,9 +1,9 @@
 #include "apply/load/instantiate.h"
 
 #include "apply/ddl/notes.h"
+#include "apply/load/copies.h"
 #include "apply/load/copy.h"
 #include "apply/load/journal.h"
-#include "apply/load/pending.h"
 #include "apply/load/pg_dump.h"
 #include "apply/load/selection.h"
 #include "apply/load/start.h"
@@ -23,7 +23,6 @@ struct Attempt {
     Load load;
     Position start;
     Scn at;
-    Scn first_scn; /* once this attempt has begun the apply anew */
     bool has_changed_target;
 };
 
@@ -52,16 +51,37 @@ static bool open_books(Attempt *attempt, const char *xids, Scn bound, Error *err
            record_snapshot(load, NULL, xids, bound, error);
 }
 
-static bool begin_journal(Attempt *attempt, Error *error)
+static bool await_table(Load *load, const LoadTable *table, Error *error)
+{
+    note_missing_rows(&load->target, table_tree(table->plan->target), "the table has not been loaded");
+    return !load->target.failed && record_snapshot(load, table->plan->source, NULL, SNAPSHOT_AWAITED, error);
+}
+
+/* The rules change together with the marks on the tables that they affect. */
+static bool take_rules(Load *load, Error *error)
+{
+    for (const LoadTable *table = load->tables; table < load->tables + load->table_count; table++) {
+        if (table->treatment == TREATMENT_NONE && table->pending && table->pending->is_stale &&
+            !await_table(load, table, error))
+            return false;
+    }
+    return target_rules_write(load->target.connection, load->settings, true, error) && copies_drop_old(load, error);
+}
+
+static bool begin_journal(Attempt *attempt, bool resumes, Error *error)
 {
     Load *load = &attempt->load;
+    const Binding binding = apply_binding(load->settings);
+    const bool begins_anew = load->first && !resumes;
     carrier_run(&load->target, "BEGIN");
-    if (load->target.failed || (load->first && !open_books(attempt, load->snapshot.xids, load->snapshot.bound, error)))
+    if (load->target.failed ||
+        (begins_anew && !open_books(attempt, load->snapshot.xids, load->snapshot.bound, error)) ||
+        !take_rules(load, error) || !binding_note_load(&binding, begins_anew ? load->snapshot.bound : 0, error))
         return false;
-    if (!target_rules_write(load->target.connection, load->settings, true, error))
-        return false;
-    journal_begin(load);
-    selection_mark_own_layouts(load);
+    if (!resumes) {
+        journal_begin(load);
+        selection_mark_own_layouts(load);
+    }
     carrier_run(&load->target, "COMMIT");
     return !load->target.failed;
 }
@@ -82,18 +102,14 @@ static void warn_of_missing_identity(const Table *table)
 static bool settle_table(Load *load, const LoadTable *table, Error *error)
 {
     const Table *source = table->plan->source;
-    if (table->treatment == TREATMENT_NONE && !load->first)
-        return true;
-    if (table->treatment == TREATMENT_NONE) {
-        note_missing_rows(&load->target, table_tree(table->plan->target), "the table has not been loaded");
-        return !load->target.failed && record_snapshot(load, source, NULL, SNAPSHOT_AWAITED, error);
-    }
+    if (table->treatment == TREATMENT_NONE)
+        return !load->first || await_table(load, table, error);
     if (table_is_unlogged(source))
         note_unlogged(&load->target, table_tree(table->plan->target));
     else if (!load->settings->history)
         warn_of_missing_identity(source);
     return !load->target.failed && (load->first || journal_has(load, JOURNAL_ROWS, source->oid) ||
-                                    record_snapshot(load, source, load->snapshot.xids, load->snapshot.bound, error));
+                                    load_record_snapshot(load, table, load->target.connection, error));
 }
 
 static bool finish(Load *load, Error *error)
@@ -122,30 +138,52 @@ static bool fill_target(Load *load, Error *error)
            structure_after_indexes(load, script) && finish(load, error);
 }
 
+/* It comes before the snapshot, which would hold its locks on the source while the question stands. */
+static bool confirm(const Load *load, Error *error)
+{
+    const LoadRequest *request = load->request;
+    return !request->arguments || request->reload || request->dry_run || load->settings->history ||
+           !pending_has_work(&load->pending) ||
+           arguments_confirm(request->arguments, error,
+                             "Replace the rows of the tables that \"%s\" cannot go on with? --dry-run lists them.",
+                             load->settings->name);
+}
+
+static bool check_includes(const Load *load, Error *error)
+{
+    const ApplySettings *settings = load->settings;
+    for (const ArchiveItem *item = load->archive.items; item < load->archive.items + load->archive.count; item++) {
+        if (text_equal(item->kind, "VIEW") || text_equal(item->kind, "FOREIGN TABLE") ||
+            text_equal(item->kind, "SEQUENCE"))
+            rule_set_note_table(settings->rules, settings->database,
+                                &(Table){.schema = item->schema, .name = item->tag});
+    }
+    return load->first || pending_check_includes(&load->pending, settings->name, error);
+}
+
 static bool copy_into_target(Attempt *attempt, Error *error)
 {
     Load *load = &attempt->load;
     const LoadRequest *request = load->request;
     bool resumes;
-    if (!load_take_snapshot(load, error) || !read_schema(load, error) || !journal_read(load, &resumes, error))
+    if ((!load->first && !(load_read_pending(load, error) && confirm(load, error))) ||
+        !load_take_snapshot(load, error) || !read_schema(load, error) || !check_includes(load, error) ||
+        !journal_read(load, &resumes, error))
         return false;
     if (!resumes && !request->dry_run)
         journal_undo(load);
     if (load->target.failed || !load_survey_target(load, error) || !selection_make(load, error))
         return false;
     const size_t loaded = load->table_count - selection_count(load, TREATMENT_NONE);
-    if (!load->first && loaded > 0 && !pending_check_names(load, error))
-        return false;
     if (request->dry_run) {
         selection_print(load);
         return true;
     }
 
     attempt->has_changed_target = true;
-    attempt->first_scn = load->first && !resumes ? load->snapshot.bound : 0;
     if (resumes)
         log_info("carrying on with the load that was interrupted");
-    if ((!resumes && !begin_journal(attempt, error)) || !fill_target(load, error))
+    if (!begin_journal(attempt, resumes, error) || !fill_target(load, error))
         return false;
     if (loaded == 0 && !load->first)
         log_info("\"%s\" is instantiated already and lacks no table; --reload loads tables again",
@@ -194,10 +232,12 @@ static bool adopt_target(Attempt *attempt, Error *error)
         !open_books(attempt, at ? NULL : load->snapshot.xids, at ? at : load->snapshot.bound, error) ||
         !target_rules_write(load->target.connection, load->settings, true, error))
         return false;
-    attempt->first_scn = at ? at : load->snapshot.bound;
     if (!at)
         selection_mark_own_layouts(load);
     if (has_source && !load->settings->history && !load_sequences(load, error))
+        return false;
+    const Binding binding = apply_binding(load->settings);
+    if (!binding_note_load(&binding, at ? at : load->snapshot.bound, error))
         return false;
     attempt->has_changed_target = true;
     carrier_run(&load->target, "COMMIT");
@@ -233,10 +273,8 @@ static bool attempt_held(Attempt *attempt, const Consumer *earlier, AttemptWork 
         return false;
     const bool done = start_await_worker(settings, error) &&
                       books_acquire(load->target.connection, settings->id.text, error) && work(attempt, error);
-    const Binding binding = apply_binding(settings);
     if (attempt->has_changed_target)
-        return done && binding_note_load(&binding, attempt->first_scn, error) &&
-               summary_refresh(load->target.connection, settings, error) && start_mark_loaded(settings, error);
+        return done && summary_refresh(load->target.connection, settings, error) && start_mark_loaded(settings, error);
     start_restore(settings, earlier);
     return done;
 }

@@ -8,11 +8,12 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#define OF_THIS_LOAD " FROM placer.load_step WHERE apply = $1 AND step NOT LIKE 'layout %'"
+#define OF_THIS_LOAD " FROM placer.load_step WHERE apply = $1 AND step !~ '^(layout|appended) '"
 
 static const char *const KIND_NAMES[] = {
-    [JOURNAL_PLAN] = "plan", [JOURNAL_STATEMENT] = "statement", [JOURNAL_TABLE] = "table",
-    [JOURNAL_ROWS] = "rows", [JOURNAL_OWN_LAYOUT] = "layout",
+    [JOURNAL_PLAN] = "plan",         [JOURNAL_STATEMENT] = "statement", [JOURNAL_TABLE] = "table",
+    [JOURNAL_ROWS] = "rows",         [JOURNAL_OWN_LAYOUT] = "layout",   [JOURNAL_STALE] = "stale",
+    [JOURNAL_APPENDED] = "appended",
 };
 
 static ShortText step_name(JournalKind kind, uint32_t number)
@@ -80,8 +81,8 @@ void journal_undo(Load *load)
         return;
     Carrier *target = &load->target;
     const char *apply = load->settings->id.text;
-    const Rows rows =
-        carrier_query(target, "SELECT step, undo" OF_THIS_LOAD " ORDER BY number DESC", PG_PARAMETERS(apply));
+    const Rows rows = carrier_query(
+        target, "SELECT step, undo" OF_THIS_LOAD " AND step !~ '^stale ' ORDER BY number DESC", PG_PARAMETERS(apply));
     if (rows.count > 0)
         log_info("the schema or the settings have changed since the load was interrupted, so it starts over");
     for (size_t row = 0; row < rows.count; row++) {

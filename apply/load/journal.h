@@ -1,6 +1,6 @@
 /* What a load has done so far, kept on the target in placer.load_step. Each step commits together with its entry, so an
  * interrupted load can carry on; or, if the source's schema has changed meanwhile, take everything back and start over.
- * Only the marks of tables with a layout of the target's own outlive the load. */
+ * Marks of stale tables stay until a load ends, and those of what is the target's own for good. */
 #pragma once
 
 #include "apply/load/load.h"
@@ -11,6 +11,8 @@ typedef enum {
     JOURNAL_STATEMENT,  /* by its place in the archive */
     JOURNAL_TABLE,      /* the load made it; this and the rest go by the source's oid */
     JOURNAL_ROWS,       /* it is loaded */
+    JOURNAL_STALE,      /* it must be loaded, and its rows on the target may go */
+    JOURNAL_APPENDED,   /* it was loaded beside other rows */
     JOURNAL_OWN_LAYOUT, /* its columns differ from the source's on purpose */
 } JournalKind;
 

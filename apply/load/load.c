@@ -43,12 +43,37 @@ void load_close(Load *load)
     free(load->tables);
     map_free(&load->tables_by_oid, NULL);
     catalog_free_tables(load->target_tables, load->target_table_count);
+    map_free(&load->target_tables_by_name, NULL);
+    map_free(&load->old_copies, NULL);
+    pending_close(&load->pending);
+    snapshots_free(load->snapshots);
+    target_rules_free(&load->earlier);
     json_decref(load->facts);
     json_decref(load->journal);
     archive_free(&load->archive);
     source_snapshot_close(&load->snapshot);
     PQfinish(load->target.connection);
     arena_free(&load->target.arena);
+}
+
+bool load_read_pending(Load *load, Error *error)
+{
+    const ApplySettings *settings = load->settings;
+    PGconn *target = load->target.connection;
+    Progress progress;
+    if (!books_expect_entry(target, settings, &progress, error) ||
+        !target_rules_read(target, settings, &load->earlier, error) ||
+        !snapshots_load(target, settings->id.text, &load->snapshots, error))
+        return false;
+    load->pending = (Pending){
+        .home = settings->home,
+        .database = settings->database,
+        .rules = settings->rules,
+        .earlier = load->earlier.current ? load->earlier.current : settings->rules,
+        .snapshots = load->snapshots,
+        .keeps_changes = settings->history,
+    };
+    return pending_read(&load->pending, progress.position.scn, error);
 }
 
 static bool is_included(void *context, const Table *table)
@@ -59,7 +84,7 @@ static bool is_included(void *context, const Table *table)
 
 static uint64_t name_key(const Table *table)
 {
-    return hash_bytes(table->name, strlen(table->name), hash_bytes(table->schema, strlen(table->schema), 0));
+    return table_name_hash((TableName){table->schema, table->name});
 }
 
 static bool plan_tables(Load *load, Error *error)
@@ -113,6 +138,7 @@ bool load_take_snapshot(Load *load, Error *error)
         .home = settings->home,
         .filter = is_included,
         .filter_context = load,
+        .rules = settings->rules,
         .with_unlogged = true,
     };
     if (!source_snapshot_take(&request, &load->snapshot, error) || !plan_tables(load, error) ||
@@ -127,15 +153,32 @@ bool load_survey_target(Load *load, Error *error)
     catalog_free_tables(load->target_tables, load->target_table_count);
     if (!catalog_list_tables(load->target.connection, &load->target_tables, &load->target_table_count, error))
         return error_prefix(error, "could not list the target's tables");
-    Map by_name = {0};
+    map_clear(&load->target_tables_by_name);
     for (size_t index = 0; index < load->target_table_count; index++)
-        map_put(&by_name, name_key(load->target_tables[index]), (void *)&load->target_tables[index]);
-    for (size_t index = 0; index < load->table_count; index++) {
-        const Table *const *found = map_get(&by_name, name_key(load->tables[index].plan->target));
-        load->tables[index].existing = found ? *found : NULL;
-    }
-    map_free(&by_name, NULL);
+        map_put(&load->target_tables_by_name, name_key(load->target_tables[index]), (void *)load->target_tables[index]);
+    for (size_t index = 0; index < load->table_count; index++)
+        load->tables[index].existing =
+            map_get(&load->target_tables_by_name, name_key(load->tables[index].plan->target));
     return true;
+}
+
+const Table *load_find_on_target(const Load *load, TableName name)
+{
+    return map_get(&load->target_tables_by_name, table_name_hash(name));
+}
+
+bool load_record_snapshot(const Load *load, const LoadTable *table, PGconn *target, Error *error)
+{
+    const Table *source = table->plan->source;
+    const TableName name = {source->schema, source->name};
+    const char *apply = load->settings->id.text;
+    /* A history that is under way keeps every change, so only a gap is passed over. */
+    if (load->settings->history && table->pending && table->pending->copy.name)
+        return !table->pending->gap ||
+               snapshots_record(target, apply, source->oid, &name, NULL,
+                                source_snapshot_position(&load->snapshot, table->pending->gap + 1), error);
+    return snapshots_record(target, apply, source->oid, &name, load->snapshot.xids,
+                            source_snapshot_position(&load->snapshot, load->snapshot.bound), error);
 }
 
 /* The source logs a sequence some values ahead, and then hands those out in silence. */

@@ -4,7 +4,9 @@
 #include "apply/ddl/carrier.h"
 #include "apply/load/archive.h"
 #include "apply/load/instantiate.h"
+#include "apply/load/pending.h"
 #include "apply/load/snapshot.h"
+#include "apply/postgres/books/rules.h"
 #include "common/base/map.h"
 #include "common/rules/plan.h"
 
@@ -21,6 +23,7 @@ typedef enum {
 typedef struct {
     TablePlan *plan;
     const Table *existing; /* as the target has it, or NULL */
+    PendingTable *pending; /* NULL in a first load */
     const char *name;      /* on the target, quoted */
     uint32_t pages;        /* on the source */
     Treatment treatment;
@@ -44,6 +47,13 @@ typedef struct {
     Map tables_by_oid;
     const Table **target_tables;
     size_t target_table_count;
+    Map target_tables_by_name;
+
+    /* Unless it is a first load. */
+    TargetRules earlier;
+    Snapshots *snapshots;
+    Pending pending;
+    Map old_copies; /* copies.h */
 } Load;
 
 static inline bool table_is_made(const LoadTable *table)
@@ -61,10 +71,16 @@ MUST_CHECK bool load_open(Load *load, const LoadRequest *request, Error *error);
 void load_close(Load *load);
 /* A connection to the target that is set up for loading. */
 MUST_CHECK bool load_connect(const ApplySettings *settings, PGconn **target, Error *error);
+/* Reads what the apply has, and what lies ahead of it in the queue. */
+MUST_CHECK bool load_read_pending(Load *load, Error *error);
 /* Takes the source's snapshot, and plans the tables that the rules include. */
 MUST_CHECK bool load_take_snapshot(Load *load, Error *error);
 /* Sets each table's `existing`. */
 MUST_CHECK bool load_survey_target(Load *load, Error *error);
+/* As of that survey; NULL if there is none. */
+const Table *load_find_on_target(const Load *load, TableName name);
+/* Lets the apply pass over the table's changes that the load has. */
+MUST_CHECK bool load_record_snapshot(const Load *load, const LoadTable *table, PGconn *target, Error *error);
 /* Adds to an object what sequences_advance() takes. */
 MUST_CHECK bool load_read_sequences(Load *load, json_t *values, Error *error);
 /* Moves the target's sequences past every value that the source may have handed out without logging it. */

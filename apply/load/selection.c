@@ -1,6 +1,8 @@
 #include "apply/load/selection.h"
 
+#include "apply/load/copies.h"
 #include "apply/load/journal.h"
+#include "common/pg/sql.h"
 
 #include <stdio.h>
 
@@ -50,28 +52,66 @@ static bool check_empty(Load *load, const LoadTable *table, Error *error)
                      "table %s on the target already has rows", table->name);
 }
 
-static Treatment treatment_of_existing(const Load *load, const LoadTable *table)
+static Treatment treatment_of_reloaded(const Load *load, const LoadTable *table)
 {
-    if (!load->request->reload || load->settings->history)
-        return TREATMENT_FILL;
     const bool is_placers = load->was_followed && !table->shared &&
                             !tree_bool(table_tree(table->existing), "of_extension") &&
                             !journal_has(load, JOURNAL_OWN_LAYOUT, table->plan->source->oid);
     return is_placers && !has_same_columns(table) ? TREATMENT_REPLACE : TREATMENT_RELOAD;
 }
 
-static bool choose_treatment(Load *load, LoadTable *table, bool is_named, Error *error)
+static bool treat_existing(Load *load, LoadTable *table, bool is_named, Error *error)
 {
     const LoadRequest *request = load->request;
-    const bool is_offered = is_named || request->patterns.count == 0;
-    if (journal_has(load, JOURNAL_TABLE, table->plan->source->oid) || (is_offered && !table->existing))
-        table->treatment = TREATMENT_CREATE;
-    else if (is_offered && (load->first || is_named || request->reload))
-        table->treatment = treatment_of_existing(load, table);
+    const bool is_stale = table->pending && table->pending->is_stale;
+    const bool is_told_to_reload = request->reload && (is_named || request->patterns.count == 0);
+    table->treatment = TREATMENT_FILL;
+    if (load->settings->history)
+        return request->reload || is_stale || check_empty(load, table, error);
+    if (!is_told_to_reload && (request->append || !is_stale || !copies_is_own(load, table)))
+        return check_empty(load, table, error);
+    table->treatment = treatment_of_reloaded(load, table);
+    const TableName name = {table->existing->schema, table->existing->name};
+    return is_told_to_reload || copies_check_discard(load, table->pending, name, error);
+}
 
-    if (table->treatment == TREATMENT_FILL && !request->reload && !check_empty(load, table, error))
-        return false;
-    return table->treatment < TREATMENT_RELOAD || check_columns(load, table, error);
+static bool choose_treatment(Load *load, LoadTable *table, bool is_named, Error *error)
+{
+    const bool is_made = journal_has(load, JOURNAL_TABLE, table->plan->source->oid);
+    if (!is_made && !(table->pending ? table->pending->is_chosen : is_named || load->request->patterns.count == 0))
+        return true;
+    if (is_made || !table->existing) {
+        table->treatment = TREATMENT_CREATE;
+        return true;
+    }
+    return treat_existing(load, table, is_named, error) &&
+           (table->treatment < TREATMENT_RELOAD || check_columns(load, table, error));
+}
+
+/* Of a load that adds to what the apply has. A stale table cannot wait, unless the target does not have it yet. */
+static bool is_due(const Load *load, const LoadTable *table, bool is_named)
+{
+    const PendingTable *pending = table->pending;
+    const bool is_offered = is_named || load->request->patterns.count == 0;
+    const bool is_there = table->existing || copies_find(load, pending);
+    if (is_named || journal_has(load, JOURNAL_STALE, pending->oid) || journal_has(load, JOURNAL_TABLE, pending->oid))
+        return true;
+    return pending->is_stale ? is_offered || is_there || pending->gap
+                             : is_offered && !is_there && !pending->is_made_later;
+}
+
+static bool take_pending(Load *load, const bool *named, Error *error)
+{
+    for (LoadTable *table = load->tables; table < load->tables + load->table_count; table++) {
+        table->pending = pending_meet(&load->pending, table->plan->source);
+        table->pending->is_stale |= journal_has(load, JOURNAL_STALE, table->pending->oid);
+    }
+    for (size_t index = 0; index < load->table_count; index++) {
+        if (is_due(load, &load->tables[index], named[index]))
+            pending_choose(&load->pending, load->tables[index].pending);
+    }
+    pending_choose_gone(&load->pending);
+    return copies_list_old(load, error);
 }
 
 static bool mark_named(Load *load, const char *text, bool *named, Error *error)
@@ -97,6 +137,8 @@ bool selection_make(Load *load, Error *error)
         if (!mark_named(load, load->request->patterns.names[index], named, error))
             return false;
     }
+    if (!load->first && !take_pending(load, named, error))
+        return false;
     for (size_t index = 0; index < load->table_count; index++) {
         if (!choose_treatment(load, &load->tables[index], named[index], error))
             return false;
@@ -145,6 +187,15 @@ void selection_print(const Load *load)
         [TREATMENT_FILL] = "load",
     };
     Buffer lines = {0};
+    const MapSlot *slot;
+    for (size_t at = 0; (slot = map_next(&load->old_copies, &at));) {
+        Buffer name = {0};
+        sql_format(&name, "%I.%I", ((const Table *)slot->value)->schema, ((const Table *)slot->value)->name);
+        buffer_add_text(&lines, "would drop ");
+        text_add_printable(&lines, buffer_text(&name));
+        buffer_add_char(&lines, '\n');
+        buffer_free(&name);
+    }
     for (size_t index = 0; index < load->table_count; index++) {
         const LoadTable *table = &load->tables[index];
         if (table->treatment == TREATMENT_NONE)

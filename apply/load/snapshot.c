@@ -30,6 +30,27 @@ static bool identify(PGconn *source, SourceSnapshot *snapshot, Error *error)
                                  "cannot take a snapshot of a standby, which does not list the open transactions");
 }
 
+/* Its date is known only with the snapshot's bound. */
+static void note_name(const SnapshotRequest *request, const Table *table)
+{
+    const TableName name = {table->schema, table->name};
+    if (request->rules && rule_set_follows(request->rules, request->database, name))
+        tracked_add(rule_set_tracked(request->rules), (TrackedTable){.kind = TRACKED_NAMED,
+                                                                     .database = request->database,
+                                                                     .oid = table->oid,
+                                                                     .name = name,
+                                                                     .since = SCN_MAX});
+}
+
+static void date_names(const SnapshotRequest *request, Scn bound)
+{
+    const Tracked *tracked = request->rules ? rule_set_tracked(request->rules) : &(Tracked){0};
+    for (size_t at = 0; at < tracked->count; at++) {
+        if (tracked->tables[at]->since == SCN_MAX)
+            tracked->tables[at]->since = bound;
+    }
+}
+
 static bool list_wanted(const SnapshotRequest *request, SourceSnapshot *snapshot, Error *error)
 {
     catalog_free_tables(snapshot->tables, snapshot->table_count);
@@ -39,6 +60,7 @@ static bool list_wanted(const SnapshotRequest *request, SourceSnapshot *snapshot
     for (size_t index = 0; index < snapshot->table_count; index++) {
         const Table *table = snapshot->tables[index];
         const bool logged = request->with_unlogged || text_equal(tree_text(table_tree(table), "persistence"), "p");
+        note_name(request, table);
         if (logged && (!request->filter || request->filter(request->filter_context, table)))
             snapshot->tables[kept++] = table;
         else
@@ -185,7 +207,10 @@ bool source_snapshot_take(const SnapshotRequest *request, SourceSnapshot *snapsh
     if (request->home &&
         !fence_pass(snapshot->connection, request->home, request->database, snapshot->system_id, error))
         return false;
-    return take_steady_snapshot(request, snapshot, error) && mark_bound(request->conninfo, snapshot, error);
+    if (!take_steady_snapshot(request, snapshot, error) || !mark_bound(request->conninfo, snapshot, error))
+        return false;
+    date_names(request, snapshot->bound);
+    return true;
 }
 
 bool source_snapshot_join(const SourceSnapshot *snapshot, const char *conninfo, PGconn **connection, Error *error)

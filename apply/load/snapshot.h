@@ -3,7 +3,7 @@
 
 #include "common/home/consumer.h"
 #include "common/pg/connection.h"
-#include "common/queue/table.h"
+#include "common/rules/rule_set.h"
 
 /* Whether the caller wants a table. Partitioned tables are offered too. */
 typedef bool TableFilter(void *context, const Table *table);
@@ -16,6 +16,7 @@ typedef struct {
     const char *home;
     TableFilter *filter; /* NULL for every table */
     void *filter_context;
+    const RuleSet *rules; /* if set, they are told which tables have the names that they give exactly */
     bool with_unlogged;
 } SnapshotRequest;
 

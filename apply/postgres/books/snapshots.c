@@ -16,6 +16,7 @@ typedef struct {
 struct Snapshots {
     Map by_table;
     Map converged;
+    Map by_name;    /* oids */
     Snapshot *last; /* shared by the tables of one load */
     const char *last_xids;
     Scn last_bound;
@@ -123,15 +124,23 @@ void snapshots_add(Snapshots *snapshots, uint32_t table_oid, const char *xids, S
 bool snapshots_load(PGconn *target, const char *apply, Snapshots **snapshots, Error *error)
 {
     *snapshots = NULL;
-    PGresult *result = pg_query(
-        target, "SELECT source_oid, xids::text, bound, rows_only FROM placer.snapshot WHERE apply = $1 ORDER BY 3, 2",
-        PG_PARAMETERS(apply), error);
+    PGresult *result =
+        pg_query(target,
+                 "SELECT source_oid, xids::text, bound, rows_only, source_schema, source_table FROM placer.snapshot"
+                 " WHERE apply = $1 ORDER BY 3, 2",
+                 PG_PARAMETERS(apply), error);
     if (!result)
         return false;
     *snapshots = snapshots_new();
-    for (int row = 0; row < PQntuples(result); row++)
-        add_to(*snapshots, pg_bool(result, row, 3) ? &(*snapshots)->converged : &(*snapshots)->by_table,
-               (uint32_t)pg_u64(result, row, 0), pg_text(result, row, 1), pg_scn(result, row, 2));
+    for (int row = 0; row < PQntuples(result); row++) {
+        const uint32_t oid = (uint32_t)pg_u64(result, row, 0);
+        const bool rows_only = pg_bool(result, row, 3);
+        const TableName name = {pg_text(result, row, 4), pg_text(result, row, 5)};
+        add_to(*snapshots, rows_only ? &(*snapshots)->converged : &(*snapshots)->by_table, oid, pg_text(result, row, 1),
+               pg_scn(result, row, 2));
+        if (oid && name.name && !rows_only && pg_scn(result, row, 2) != SNAPSHOT_AWAITED)
+            map_put(&(*snapshots)->by_name, table_name_hash(name), map_value_of(oid));
+    }
     PQclear(result);
     return true;
 }
@@ -142,8 +151,19 @@ void snapshots_free(Snapshots *snapshots)
         return;
     map_free(&snapshots->by_table, NULL);
     map_free(&snapshots->converged, NULL);
+    map_free(&snapshots->by_name, NULL);
     arena_free(&snapshots->arena);
     free(snapshots);
+}
+
+uint64_t table_name_hash(TableName name)
+{
+    return hash_bytes(name.name, strlen(name.name), hash_bytes(name.schema, strlen(name.schema), 0));
+}
+
+uint32_t snapshots_find_name(const Snapshots *snapshots, TableName name)
+{
+    return (uint32_t)(uintptr_t)map_get(&snapshots->by_name, table_name_hash(name));
 }
 
 bool snapshots_await(const Snapshots *snapshots, uint32_t table_oid)

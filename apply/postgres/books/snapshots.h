@@ -31,6 +31,10 @@ Snapshots *snapshots_new(void);
 void snapshots_add(Snapshots *snapshots, uint32_t table_oid, const char *xids, Scn bound);
 void snapshots_free(Snapshots *snapshots); /* accepts NULL */
 
+/* For a map's key. */
+uint64_t table_name_hash(TableName name);
+/* The table that was last loaded under that name of the source's; 0 if none was. */
+uint32_t snapshots_find_name(const Snapshots *snapshots, TableName name);
 /* Whether the table still waits for its load. */
 bool snapshots_await(const Snapshots *snapshots, uint32_t table_oid);
 /* For rows, truncates and ENTRY_EMPTY. */

@@ -200,7 +200,8 @@ static bool admit(Intake *intake, const Entry **entry, Error *error)
         *entry = NULL;
         return intake->passing_over || check_mark(intake, given, error);
     }
-    if (!books_guard_entry(given, error))
+    if (!books_guard_entry(given, error) ||
+        (!intake->settings->history && !loaded_check_names(&intake->loaded, given, intake->settings->name, error)))
         return false;
     if (entry_is_row(given->kind) || given->kind == ENTRY_TRUNCATE)
         return admit_data(intake, entry, error);

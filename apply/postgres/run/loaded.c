@@ -39,6 +39,28 @@ const Entry *loaded_trim(Loaded *loaded, const Entry *entry)
     return count > 0 ? &loaded->trimmed : NULL;
 }
 
+bool loaded_check_names(const Loaded *loaded, const Entry *entry, const char *apply_name, Error *error)
+{
+    const json_t *changes = entry->kind == ENTRY_DDL ? json_object_get(entry->detail, "changes") : NULL;
+    for (size_t at = 0; at < 2 * json_array_size(changes); at++) {
+        const json_t *change = json_array_get(changes, at / 2);
+        const json_t *table = json_object_get(change, at % 2 ? "after" : "before");
+        const json_t *source = json_object_get(table, "source");
+        const TableName name = {tree_text_or_empty(source ? source : table, "schema"),
+                                tree_text_or_empty(source ? source : table, "name")};
+        const uint32_t holder = snapshots_find_name(loaded->snapshots, name);
+        if (!text_equal(tree_text(change, "kind"), "table") || !holder ||
+            !snapshots_cover_ddl(loaded->snapshots, entry->transaction, holder) ||
+            snapshots_cover_ddl(loaded->snapshots, entry->transaction, (uint32_t)tree_int(table, "oid")))
+            continue;
+        error_set(error, ERROR_FAILED, NULL,
+                  "table \"%s\".\"%s\" was loaded while another table still had that name, at %s", name.schema,
+                  name.name, scn_text(entry->transaction->commit_scn).text);
+        return error_hint(error, "Run \"placer instantiate %s\", which loads both.", apply_name);
+    }
+    return true;
+}
+
 static bool has_column(const json_t *table, const json_t *column)
 {
     const json_t *columns = json_object_get(table, "columns");

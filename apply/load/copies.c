@@ -1,0 +1,172 @@
+#include "apply/load/copies.h"
+
+#include "apply/ddl/notes.h"
+#include "apply/load/journal.h"
+#include "common/base/log.h"
+
+static bool names_equal(TableName left, TableName right)
+{
+    return text_equal(left.name, right.name) && text_equal(left.schema, right.schema);
+}
+
+static TableName name_of(const Table *table)
+{
+    return (TableName){table->schema, table->name};
+}
+
+bool copies_find(const Load *load, const PendingTable *table)
+{
+    return table->copy.name && load_find_on_target(load, table->copy);
+}
+
+bool copies_is_own(const Load *load, const LoadTable *table)
+{
+    const Table *source = table->plan->source;
+    const TableName name = name_of(table->plan->target);
+    const RuleSet *loaded = load->earlier.loaded;
+    const char *database = load->settings->database;
+    if (names_equal(table->pending->copy, name) || journal_has(load, JOURNAL_STALE, source->oid))
+        return true;
+    /* It may have been excluded for a while. */
+    if (loaded && rule_set_includes_table(loaded, database, source))
+        return names_equal(rule_set_target_name(loaded, database, name_of(source)), name);
+    return names_equal(name_of(source), name) && snapshots_find_name(load->snapshots, name) == source->oid;
+}
+
+static bool has_other_writers(Load *load, const PendingTable *table)
+{
+    const LoadTable *own = map_get(&load->tables_by_oid, table->oid);
+    return (own && own->shared) || journal_has(load, JOURNAL_APPENDED, table->oid) ||
+           carrier_value(&load->target, "SELECT 1 FROM placer.apply WHERE apply <> $1",
+                         PG_PARAMETERS(load->settings->id.text));
+}
+
+bool copies_check_discard(Load *load, const PendingTable *table, TableName copy, Error *error)
+{
+    if (load->request->reload || journal_has(load, JOURNAL_STALE, table->oid) ||
+        !(table->keeps_deleted || has_other_writers(load, table)))
+        return !load->target.failed;
+    error_set(error, ERROR_FAILED, NULL,
+              "table \"%s\".\"%s\" on the target must be loaded again, but may hold rows that the source does not",
+              copy.schema, copy.name);
+    return error_hint(error,
+                      "To discard them, add --reload and name the table with --table. \"placer accept %s\" goes on "
+                      "with it as it is.",
+                      load->settings->name);
+}
+
+typedef struct {
+    Load *load;
+    Map owners; /* PendingTable, by the hash of its copy's name */
+    Map shared; /* the same keys, for a copy that several tables have */
+} Copies;
+
+static bool list_old(Copies *copies, PendingTable *table, Error *error);
+
+/* Partitions and children would go with their parent. */
+static bool list_children(Copies *copies, const Table *parent, Error *error)
+{
+    Carrier *target = &copies->load->target;
+    const Rows rows = carrier_query(target,
+                                    "SELECT nspname, relname FROM pg_inherits JOIN pg_class c ON c.oid = inhrelid"
+                                    " JOIN pg_namespace n ON n.oid = relnamespace WHERE inhparent = to_regclass($1)",
+                                    PG_PARAMETERS(carrier_name(target, table_tree(parent))));
+    for (size_t row = 0; row < rows.count; row++) {
+        const TableName name = {rows_cell(&rows, row, 0), rows_cell(&rows, row, 1)};
+        PendingTable *child = map_get(&copies->owners, table_name_hash(name));
+        if (!child)
+            return error_set(error, ERROR_FAILED, "Detach it there, and run the command again.",
+                             "the target's own table \"%s\".\"%s\" would be dropped with \"%s\".\"%s\"", name.schema,
+                             name.name, parent->schema, parent->name);
+        child->is_stale = true;
+        pending_choose(&copies->load->pending, child);
+        if (!list_old(copies, child, error))
+            return false;
+    }
+    return !target->failed;
+}
+
+static bool list_old(Copies *copies, PendingTable *table, Error *error)
+{
+    Load *load = copies->load;
+    const uint64_t key = table_name_hash(table->copy);
+    const Table *copy = load_find_on_target(load, table->copy);
+    if (!copy || map_get(&copies->shared, key) || map_put(&load->old_copies, key, (void *)copy))
+        return true;
+    return copies_check_discard(load, table, table->copy, error) && list_children(copies, copy, error);
+}
+
+static bool list_all_old(Copies *copies, Error *error)
+{
+    const Load *load = copies->load;
+    for (size_t at = 0; at < load->pending.count; at++) {
+        PendingTable *table = load->pending.tables[at];
+        const LoadTable *present = map_get(&load->tables_by_oid, table->oid);
+        const bool stays = present && names_equal(table->copy, name_of(present->plan->target));
+        if (table->is_chosen && table->copy.name && !stays && !list_old(copies, table, error))
+            return false;
+    }
+    return true;
+}
+
+bool copies_list_old(Load *load, Error *error)
+{
+    Copies copies = {.load = load};
+    for (size_t at = 0; at < load->pending.count; at++) {
+        PendingTable *table = load->pending.tables[at];
+        if (table->copy.name && map_put(&copies.owners, table_name_hash(table->copy), table) && !table->is_chosen)
+            map_put(&copies.shared, table_name_hash(table->copy), table);
+    }
+    bool listed = true;
+    for (size_t count = SIZE_MAX; listed && !load->settings->history && count != load->old_copies.count;) {
+        count = load->old_copies.count;
+        listed = list_all_old(&copies, error);
+    }
+    for (LoadTable *table = load->tables; table < load->tables + load->table_count; table++) {
+        if (map_get(&load->old_copies, table_name_hash(name_of(table->plan->target))))
+            table->existing = NULL;
+    }
+    map_free(&copies.owners, NULL);
+    map_free(&copies.shared, NULL);
+    return listed;
+}
+
+static bool pass_over_changes(Load *load, const PendingTable *table, Error *error)
+{
+    const LoadTable *present = map_get(&load->tables_by_oid, table->oid);
+    /* A load that carries on may have its rows already, from an earlier snapshot. */
+    if (journal_has(load, JOURNAL_ROWS, table->oid))
+        return true;
+    if (present) {
+        carrier_run(&load->target, journal_entry(&load->target, JOURNAL_STALE, table->oid, NULL));
+        return !load->target.failed && load_record_snapshot(load, present, load->target.connection, error);
+    }
+    note_clear(&load->target, (Subject){table->oid, NULL, ""});
+    const char *xids = load->settings->history ? NULL : load->snapshot.xids;
+    return !load->target.failed &&
+           snapshots_record(load->target.connection, load->settings->id.text, table->oid, NULL, xids,
+                            source_snapshot_position(&load->snapshot, xids ? load->snapshot.bound : table->gap + 1),
+                            error);
+}
+
+bool copies_drop_old(Load *load, Error *error)
+{
+    Carrier *target = &load->target;
+    const MapSlot *slot;
+    for (size_t at = 0; (slot = map_next(&load->old_copies, &at));) {
+        const Table *copy = slot->value;
+        const char *name = carrier_name(target, table_tree(copy));
+        log_info("dropping %s, since the source's table no longer has that name", name);
+        carrier_run(target, carrier_sql(target, "DROP %s IF EXISTS %s CASCADE",
+                                        copy->kind == 'm' ? "MATERIALIZED VIEW" : "TABLE", name));
+    }
+    for (size_t at = 0; at < load->pending.count; at++) {
+        const PendingTable *table = load->pending.tables[at];
+        const bool loses_copy = table->copy.name && map_get(&load->old_copies, table_name_hash(table->copy));
+        if (table->is_chosen && (table->is_stale || loses_copy) && !pass_over_changes(load, table, error))
+            return false;
+        if (table->is_chosen && (loses_copy || !table->copy.name))
+            tracked_end(rule_set_tracked(load->settings->rules), TRACKED_LEFT, load->settings->database, table->oid, 0);
+    }
+    return !target->failed;
+}
