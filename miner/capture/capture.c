@@ -2,6 +2,8 @@
 
 #include "common/base/signals.h"
 #include "common/io/folder.h"
+#include "miner/capture/census.h"
+#include "miner/capture/holes.h"
 #include "miner/capture/saved/restart_point.h"
 
 #include <stdlib.h>
@@ -30,6 +32,23 @@ static bool keep_going(void *context)
 {
     (void)context;
     return !stop_requested();
+}
+
+/* The first census must not wait for a checkpoint, or a database made meanwhile would not count as new. */
+static bool note_ready(void *context, Error *error)
+{
+    Capture *capture = context;
+    return census_take(&capture->point, capture->dictionary, error);
+}
+
+static void note_skipped(void *context, const Transaction *transaction)
+{
+    holes_note_skipped(&((Capture *)context)->point, transaction);
+}
+
+static void note_hidden(void *context, const Transaction *transaction, const Table *table)
+{
+    holes_note_hidden(&((Capture *)context)->point, transaction, table);
 }
 
 static bool open_writer(Capture *capture, Error *error)
@@ -64,6 +83,9 @@ bool capture_make_miner(Capture *capture, Error *error)
         .wants_table = capture->options.rules ? wants_table : NULL,
         .wants_transaction = wants_transaction,
         .keep_going = keep_going,
+        .note_ready = note_ready,
+        .note_skipped = note_skipped,
+        .note_hidden = note_hidden,
         .context = capture,
     });
     capture->logs_stamp = (FolderStamp){0};
@@ -133,12 +155,32 @@ static bool load(Capture *capture, Error *error)
     return forget_dropped(capture, error);
 }
 
+/* Readers may have been shown commits past the position, which the earlier rules chose from. */
+static bool take_rules(Capture *capture, Error *error)
+{
+    CommitPoint *point = &capture->point;
+    const RuleSet *rules = capture->options.rules;
+    if (rules) {
+        /* An earlier turn may have read renames that its failure took back. */
+        tracked_free(rule_set_tracked(rules));
+        tracked_add_from_tree(rule_set_tracked(rules), json_object_get(point->facts, "tracked"));
+    }
+    const Scn scn = scn_max(point->scn, capture->published_through + 1);
+    const bool lacks_census = !json_object_get(point->facts, "census");
+    bool changed;
+    if (!holes_note_rules(point, capture->dictionary, rules, scn, &changed, error))
+        return false;
+    if (point->identity.system_id == 0)
+        return true;
+    return changed || lacks_census ? capture_checkpoint(capture, error) : capture_share_facts(capture, error);
+}
+
 bool capture_open(const CaptureOptions *options, Capture **capture, Error *error)
 {
     Capture *opened = memory_zeroed(1, sizeof *opened);
     opened->options = *options;
     opened->home = options->home;
-    const bool done = load(opened, error);
+    const bool done = load(opened, error) && (options->mines_nothing || take_rules(opened, error));
     if (!done)
         capture_close(opened);
     *capture = done ? opened : NULL;
@@ -153,6 +195,7 @@ void capture_close(Capture *capture)
     queue_writer_close(capture->writer);
     dictionary_close(capture->dictionary);
     point_free(&capture->point);
+    json_decref(capture->shared);
     free(capture);
 }
 
@@ -166,13 +209,15 @@ bool capture_checkpoint(Capture *capture, Error *error)
     CommitPoint *point = &capture->point;
     Miner *miner = capture->miner;
     buffer_clear(&point->miner);
-    capture_note_facts(capture);
+    if (!capture_note_facts(capture, error))
+        return false;
     const Scn through = miner ? point->scn : point->queue.through;
     if ((capture->writer && !queue_writer_sync(capture->writer, through, &point->queue, error)) ||
         (miner && !miner_save(miner, &point->miner, error)) || !point_commit(point, capture->dictionary, error))
         return false;
     capture->checkpoint_scn = point->scn;
-    return miner ? miner_saved(miner, error) : folder_remove(state_spill_folder(capture->home).text, error);
+    return (miner ? miner_saved(miner, error) : folder_remove(state_spill_folder(capture->home).text, error)) &&
+           capture_share_facts(capture, error);
 }
 
 Scn capture_fault(const Capture *capture)

@@ -14,6 +14,7 @@ typedef struct {
     const char *home;
     uint64_t memory_limit;
     const RuleSet *rules; /* NULL for every table */
+    bool mines_nothing;   /* it is opened by a command, which does not know the rules */
 } CaptureOptions;
 
 typedef enum {

@@ -63,35 +63,40 @@ bool capture_forget_database(Capture *capture, const char *name, Scn builds_thro
     return true;
 }
 
-/* A database keeps the name that it was first built under, so a build after a rename starts it again. */
+/* Records are aligned, so no commit has an SCN just past the build's start. */
+static void owe_break(json_t *facts, const char *database, const StoredBuild *build)
+{
+    json_t *breaks = tree_array(facts, "breaks"), *item = json_object();
+    const Scn previous = tree_scn(json_array_get(breaks, json_array_size(breaks) - 1), "scn");
+    tree_set_text(item, "database", database);
+    tree_set_int(item, "oid", build->database_oid);
+    tree_set_scn(item, "scn", scn_max(previous, build->start_scn) + 1);
+    json_array_append_new(breaks, item);
+}
+
+/* The database that had the build's name gives way. So does the name that the build's database had, as after a swap,
+ * and that name's consumers must learn that nothing more will come. */
 static bool remove_earlier_selves(Capture *capture, const StoredBuild *build, Error *error)
 {
     json_t *databases = json_copy(json_object_get(capture->point.facts, "databases")), *database;
     const char *name;
     bool done = true;
     json_object_foreach(databases, name, database) {
-        if (done && (text_equal(name, build->database) || tree_int(database, "oid") == build->database_oid))
-            done = remove_database(capture, name, build->start_scn - 1, error);
+        const bool is_namesake = text_equal(name, build->database);
+        if (!done || (!is_namesake && tree_int(database, "oid") != build->database_oid))
+            continue;
+        done = remove_database(capture, name, build->start_scn - 1, error);
+        if (!is_namesake)
+            owe_break(capture->point.facts, name, build);
     }
     json_decref(databases);
     return done;
 }
 
-/* Records are aligned, so no commit has an SCN just past the build's start. */
-static void owe_break(json_t *facts, const StoredBuild *build)
-{
-    json_t *breaks = tree_array(facts, "breaks"), *item = json_object();
-    const Scn previous = tree_scn(json_array_get(breaks, json_array_size(breaks) - 1), "scn");
-    tree_set_text(item, "database", build->database);
-    tree_set_int(item, "oid", build->database_oid);
-    tree_set_scn(item, "scn", scn_max(previous, build->start_scn) + 1);
-    json_array_append_new(breaks, item);
-}
-
 static void note_started(json_t *facts, const StoredBuild *build)
 {
     if (json_object_get(json_object_get(facts, "dropped"), build->database) || tree_bool(facts, "restored"))
-        owe_break(facts, build);
+        owe_break(facts, build->database, build);
     json_t *database = tree_object(tree_object(facts, "databases"), build->database);
     tree_set_int(database, "oid", build->database_oid);
     tree_set_scn(database, "build_scn", build->start_scn);

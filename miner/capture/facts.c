@@ -1,5 +1,8 @@
 #include "miner/capture/state.h"
 
+#include "common/home/source.h"
+#include "miner/capture/census.h"
+
 #include <stdlib.h>
 
 static void note_databases(const Miner *miner, CommitPoint *point)
@@ -64,12 +67,16 @@ static json_t *open_transactions(const Miner *miner)
     return list;
 }
 
-void capture_note_facts(Capture *capture)
+bool capture_note_facts(Capture *capture, Error *error)
 {
     json_t *facts = capture->point.facts;
+    if (!census_take(&capture->point, capture->dictionary, error))
+        return false;
+    if (capture->options.rules)
+        tree_set(facts, "tracked", tracked_to_tree(rule_set_tracked(capture->options.rules), capture->point.scn));
     if (!capture->miner) {
         json_object_del(facts, "open");
-        return;
+        return true;
     }
     const MinerProgress progress = miner_progress(capture->miner);
     tree_set_scn(facts, "last_commit", progress.last_commit);
@@ -78,4 +85,41 @@ void capture_note_facts(Capture *capture)
     tree_set_bool(facts, "shut_down", progress.shut_down);
     tree_set(facts, "open", open_transactions(capture->miner));
     note_databases(capture->miner, &capture->point);
+    return true;
+}
+
+/* A name's record goes with the last build that was barred under it. */
+static void forget_barred(json_t *databases, const json_t *dropped)
+{
+    const char *name;
+    json_t *database;
+    void *next;
+    json_object_foreach_safe(databases, next, name, database) {
+        if (tree_scn(database, "build_scn") <= tree_scn(dropped, name))
+            json_object_del(databases, name);
+    }
+}
+
+static bool share(json_t *source, void *shared, Error *error)
+{
+    (void)error;
+    tree_set(source, "census", json_incref(json_object_get(shared, "census")));
+    tree_set(source, "holes", json_incref(json_object_get(shared, "holes")));
+    forget_barred(json_object_get(source, "databases"), json_object_get(shared, "dropped"));
+    return true;
+}
+
+bool capture_share_facts(Capture *capture, Error *error)
+{
+    json_t *facts = capture->point.facts;
+    json_t *present = json_pack("{sO sO sO}", "census", tree_object(facts, "census"), "holes",
+                                tree_array(facts, "holes"), "dropped", tree_object(facts, "dropped"));
+    const bool is_news = !json_equal(present, capture->shared);
+    const bool done = !is_news || source_update(capture->home, share, present, error);
+    if (done && is_news) {
+        json_decref(capture->shared);
+        capture->shared = json_deep_copy(present);
+    }
+    json_decref(present);
+    return done;
 }

@@ -23,6 +23,7 @@ struct Capture {
     Scn queued_through;    /* the queue's last commit on opening, which a rewind leaves ahead of the position */
     Scn published_through; /* the last commit that readers were shown before this was opened */
     Scn fault;
+    json_t *shared; /* the facts that source.json was last given */
 
     Survey survey;
     FolderStamp logs_stamp;
@@ -47,5 +48,8 @@ MUST_CHECK bool source_forget_database(const char *home, const char *name, Error
 Scn capture_next_break(const Capture *capture);
 MUST_CHECK bool capture_queue_breaks(Capture *capture, Error *error);
 
-/* facts.c: copies what the miner knows into the point's facts. */
-void capture_note_facts(Capture *capture);
+/* facts.c */
+/* Copies what the miner and the dictionary know into the point's facts. */
+MUST_CHECK bool capture_note_facts(Capture *capture, Error *error);
+/* Gives source.json those that consumers are judged by, once they are committed. */
+MUST_CHECK bool capture_share_facts(Capture *capture, Error *error);

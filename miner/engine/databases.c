@@ -76,6 +76,8 @@ bool miner_finish_loads(Miner *miner, Error *error)
         database->start_scn = database->build_end;
         miner->last_binding = wal_reader_position(miner->reader).previous;
         miner->loading_count--;
+        if (miner->options.note_ready && !miner->options.note_ready(miner->options.context, error))
+            return false;
     }
     return true;
 }

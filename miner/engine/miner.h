@@ -34,6 +34,12 @@ typedef struct {
     bool (*wants_transaction)(void *context, const Transaction *transaction);
     /* Called often inside a long commit. False makes miner_run() fail with ERROR_TRANSIENT and ECANCELED. */
     bool (*keep_going)(void *context);
+    /* Called when a database's dictionary has become ready, before the next record is read. */
+    bool (*note_ready)(void *context, Error *error);
+    /* Called at the commit of a transaction that miner_skip_xid() named. */
+    void (*note_skipped)(void *context, const Transaction *transaction);
+    /* Called when an exclude of `rules` follows a table to a name that they would let pass. */
+    void (*note_hidden)(void *context, const Transaction *transaction, const Table *table);
     void *context;
 } MinerOptions;
 

@@ -46,6 +46,8 @@ static bool mark_skipped(Miner *miner, MinedDatabase *database, Scn scn, Error *
     database->skipped++;
     if (miner->output.transaction.xid < database->fence_xid)
         database->start_scn = scn;
+    else if (miner->options.note_skipped)
+        miner->options.note_skipped(miner->options.context, &miner->output.transaction);
     return output_detail(&miner->output, ENTRY_MARK, scn, json_pack("{s:s}", "mark", MARK_SKIPPED), error);
 }
 

@@ -86,6 +86,17 @@ bool build_store_remove(const char *home, const StoredBuild *build, Error *error
            folder_remove(doomed.text, error);
 }
 
+static bool has_database(json_t *databases, uint32_t oid)
+{
+    const char *name;
+    const json_t *database;
+    json_object_foreach(databases, name, database) {
+        if (tree_int(database, "oid") == oid)
+            return true;
+    }
+    return false;
+}
+
 static bool add_to_source(json_t *source, void *context, Error *error)
 {
     (void)error;
@@ -96,9 +107,10 @@ static bool add_to_source(json_t *source, void *context, Error *error)
         tree_set_int(source, "segment_size", build->segment_size);
     }
     json_t *databases = tree_object(source, "databases");
-    /* A database that was dropped and made again under its name has a new OID. */
+    const json_t *known = json_object_get(databases, build->database);
+    /* A database that was made again under its name has a new OID. One that was renamed keeps its first name. */
     if (tree_u64(source, "system_id") != build->system_id ||
-        tree_int(json_object_get(databases, build->database), "oid") == build->database_oid)
+        (known ? tree_int(known, "oid") == build->database_oid : has_database(databases, build->database_oid)))
         return true;
     json_t *database = json_object();
     tree_set_int(database, "oid", build->database_oid);

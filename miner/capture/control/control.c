@@ -13,7 +13,7 @@
 /* A command mines nothing, so the limit only has to hold what the commit point holds. */
 static CaptureOptions command_options(const char *home)
 {
-    return (CaptureOptions){.home = home, .memory_limit = UINT64_C(256) << 20};
+    return (CaptureOptions){.home = home, .memory_limit = UINT64_C(256) << 20, .mines_nothing = true};
 }
 
 static uint64_t widen_xid(uint64_t xid, uint64_t next_xid)

@@ -1,6 +1,7 @@
 #include "miner/capture/input/builds.h"
 
 #include "common/home/source.h"
+#include "miner/capture/census.h"
 
 #include <stdlib.h>
 
@@ -13,11 +14,33 @@ static bool is_abandoned(const History *history, const StoredBuild *build)
     return !span || build->end_scn > span->end;
 }
 
+/* One that the source has dropped does not count, since its OID can be used again. */
+static bool is_live(const CommitPoint *point, const char *name, uint32_t oid)
+{
+    const json_t *captured = point_database(point, name);
+    return tree_int(captured, "oid") == oid &&
+           !census_is_gone(json_object_get(point->facts, "census"), name, tree_scn(captured, "build_end"));
+}
+
+/* A database that was renamed stays captured under its first name, unless it has taken that of another. */
+static bool is_captured(const CommitPoint *point, const char *name, uint32_t oid)
+{
+    if (point_database(point, name))
+        return is_live(point, name, oid);
+    const char *first_name;
+    const json_t *database;
+    json_object_foreach(json_object_get(point->facts, "databases"), first_name, database) {
+        if (is_live(point, first_name, oid))
+            return true;
+    }
+    return false;
+}
+
 BuildUse build_use(const CommitPoint *point, const History *history, const StoredBuild *build)
 {
     const json_t *captured = point_database(point, build->database);
-    if (captured &&
-        (tree_int(captured, "oid") == build->database_oid || build->start_scn <= tree_scn(captured, "build_scn")))
+    if (is_captured(point, build->database, build->database_oid) ||
+        (captured && build->start_scn <= tree_scn(captured, "build_scn")))
         return BUILD_SPARE;
     if (build->start_scn <= tree_scn(json_object_get(point->facts, "dropped"), build->database))
         return BUILD_SPARE;
@@ -75,7 +98,7 @@ bool build_check_in_time(const char *home, const Manifest *manifest, Error *erro
     CommitPoint point;
     const bool loaded = point_load(home, &point, error);
     const bool adds_database = point.identity.system_id == manifest->system_id &&
-                               tree_int(point_database(&point, manifest->database), "oid") != manifest->database_oid;
+                               !is_captured(&point, manifest->database, manifest->database_oid);
     const Scn earliest = adds_database ? earliest_start(home, &point, manifest->database) : 0;
     point_free(&point);
     return loaded && (manifest->start_scn >= earliest ||

@@ -8,6 +8,9 @@
  *   "dropped"      {NAME: SCN}: it was captured once, and its builds up to that SCN are not to be used
  *   "breaks"       [{"database", "oid", "scn"}]: marks to queue once mining has passed their SCN
  *   "skips"        [{"xid", "scn"}]: transactions that the operator said to skip, with the position at the time
+ *   "census"       the cluster's databases (census.h)
+ *   "holes"        where the queue lacks changes (holes.h)
+ *   "rules", "tracked"      the lines of [capture], and the tables that they follow through renames
  *   "open"         the open transactions, oldest first
  *   "last_commit", "last_time", "next_xid", "shut_down"      as the miner last gave them
  *   "first_scn"    where a purge cut the dictionary's history

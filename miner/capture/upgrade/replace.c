@@ -6,6 +6,7 @@
 #include "common/io/copy.h"
 #include "common/io/modified.h"
 #include "common/json/document.h"
+#include "miner/capture/census.h"
 #include "miner/capture/control/turn.h"
 #include "miner/capture/saved/restart_point.h"
 #include "miner/capture/upgrade/upgrade_gap.h"
@@ -78,11 +79,24 @@ static bool look_for_gap(const char *home, const CommitPoint *point, const Store
     return gap->kind == ERROR_FAILED;
 }
 
+/* The new cluster's builds are matched by name. */
+static bool check_keeps_name(const CommitPoint *point, const char *name, const json_t *database, Error *error)
+{
+    const json_t *census = json_object_get(point->facts, "census"), *namesake = census_find_name(census, name);
+    if (!census_is_gone(census, name, tree_scn(database, "build_end")) &&
+        (!namesake || tree_int(namesake, "oid") == tree_int(database, "oid")))
+        return true;
+    error_set(error, ERROR_FAILED, NULL, "the database that is captured as \"%s\" no longer has that name", name);
+    return error_hint(error, "Run `placer capture drop %s` first. Its consumers will need a new load.", name);
+}
+
 static bool check_databases(const Replacement *replacement, const CommitPoint *point, Error *gap, Error *error)
 {
     const char *name;
     json_t *database;
     json_object_foreach(json_object_get(point->facts, "databases"), name, database) {
+        if (!check_keeps_name(point, name, database, error))
+            return false;
         const StoredBuild *build = first_build_of(replacement, name);
         if (!build) {
             error_set(error, ERROR_FAILED, NULL, "the new cluster has no build of database \"%s\"", name);
@@ -135,16 +149,19 @@ bool replace_perform(const char *home, const ReplacePlan *plan, Error *error)
     return decided && replace_finish(home, error);
 }
 
-/* Nothing is marked as dropped, so the new builds go on from the old ones with no break. */
+/* A database that is captured now is not left marked as dropped, so its new build goes on with no break. */
 static bool switch_point(CommitPoint *point, Dictionary *dictionary, void *context, Error *error)
 {
-    static const char *const OF_THE_OLD_SOURCE[] = {"databases", "dropped",  "breaks",   "open",
-                                                    "skips",     "restored", "shut_down"};
+    static const char *const OF_THE_OLD_SOURCE[] = {"databases", "breaks", "open", "skips", "restored", "shut_down"};
     const StoredBuild *first = ((const Replacement *)context)->builds;
     for (const DatabaseInfo *database; (database = dictionary_database_at(dictionary, 0));) {
         if (!dictionary_remove_database(dictionary, database->oid, first->start_scn, error))
             return false;
     }
+    const char *name;
+    const json_t *captured;
+    json_object_foreach(json_object_get(point->facts, "databases"), name, captured)
+        json_object_del(json_object_get(point->facts, "dropped"), name);
     for (size_t at = 0; at < LENGTH_OF(OF_THE_OLD_SOURCE); at++)
         json_object_del(point->facts, OF_THE_OLD_SOURCE[at]);
     point->identity = (LogIdentity){first->system_id, first->segment_size};

@@ -15,11 +15,23 @@ static void free_names(void *pointer)
     free(use->count.name);
 }
 
+/* A table that enters or leaves says so in its DDL, so each consumer judges that for itself. */
+static bool observe_gap(void *context, const Gap *gap, Error *error)
+{
+    (void)error;
+    const MinerOptions *options = context;
+    if (gap->kind == GAP_HIDDEN)
+        options->note_hidden(options->context, gap->transaction, gap->table);
+    return true;
+}
+
 MinerOutput output_new(const MinerOptions *options)
 {
-    return (MinerOutput){.options = options,
-                         .relations_version = dictionary_relations_version(options->dictionary),
-                         .filter = options->rules ? filter_new(options->rules) : NULL};
+    Filter *filter = options->rules ? filter_new(options->rules) : NULL;
+    if (filter && options->note_hidden)
+        filter_set_observer(filter, observe_gap, (void *)options);
+    return (MinerOutput){
+        .options = options, .relations_version = dictionary_relations_version(options->dictionary), .filter = filter};
 }
 
 static void forget_tables(MinerOutput *output)
