@@ -17,13 +17,26 @@ Path home_path(const Arguments *arguments)
     return path_absolute(path && *path ? path : DEFAULT_HOME);
 }
 
+static size_t list_specs(const SectionSpec *specs[MAX_SECTION_KINDS])
+{
+    size_t count = 0;
+    for (; count < MAX_SECTION_KINDS && service_at(count); count++)
+        specs[count] = service_at(count)->spec;
+    return count;
+}
+
 bool home_load_config(const char *path, Config **config, Error *error)
 {
     const SectionSpec *specs[MAX_SECTION_KINDS];
-    size_t count = 0;
-    for (; count < LENGTH_OF(specs) && service_at(count); count++)
-        specs[count] = service_at(count)->spec;
+    const size_t count = list_specs(specs);
     return config_load(path_format("%s/placer.conf", path).text, specs, count, config, error);
+}
+
+bool home_survey_config(const char *path, Config **config, Error *error)
+{
+    const SectionSpec *specs[MAX_SECTION_KINDS];
+    const size_t count = list_specs(specs);
+    return config_survey(path_format("%s/placer.conf", path).text, specs, count, config, error);
 }
 
 bool home_open(const Arguments *arguments, Home *home, Error *error)
@@ -65,6 +78,16 @@ int home_run(const Arguments *arguments, HomeCommand *command, Error *error)
 {
     Home home;
     const int code = home_open(arguments, &home, error) ? command(&home, arguments, error) : command_fail(error);
+    home_close(&home);
+    return code;
+}
+
+int home_show(const Arguments *arguments, HomeCommand *command, Error *error)
+{
+    Home home = {.path = home_path(arguments)};
+    const bool opened =
+        home_check(home.path.text, NULL, error) && home_survey_config(home.path.text, &home.config, error);
+    const int code = opened ? command(&home, arguments, error) : command_fail(error);
     home_close(&home);
     return code;
 }

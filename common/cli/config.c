@@ -29,7 +29,40 @@ typedef struct {
     int line;
     Error *error;
     bool failed;
+    bool surveys;
+    bool in_section; /* the last of the config's */
+    bool skipping;   /* to the next header, after a fault */
 } Parser;
+
+static void clear_settings(Section *section)
+{
+    for (size_t at = 0; at < section->setting_count; at++) {
+        free(section->settings[at].key);
+        free(section->settings[at].value);
+    }
+    section->setting_count = 0;
+}
+
+/* section may be NULL. */
+static void keep_fault(Parser *parser, Section *section)
+{
+    Error **fault = section ? &section->fault : &parser->config->fault;
+    if (!*fault)
+        *fault = memory_copy(parser->error, sizeof **fault);
+    if (section)
+        clear_settings(section);
+    *parser->error = (Error){0};
+}
+
+static void recover(Parser *parser)
+{
+    if (!parser->surveys || !parser->failed)
+        return;
+    Config *config = parser->config;
+    keep_fault(parser, parser->in_section ? &config->sections[config->section_count - 1] : NULL);
+    parser->failed = false;
+    parser->skipping = true;
+}
 
 static bool fail_at_line(Parser *parser)
 {
@@ -148,6 +181,7 @@ static void mend_spaces(char *line)
 static char *read_line(char *line, int room, void *context)
 {
     Parser *parser = context;
+    recover(parser);
     if (parser->failed || !*parser->next)
         return NULL;
     const size_t size = strcspn(parser->next, "\r\n");
@@ -157,20 +191,26 @@ static char *read_line(char *line, int room, void *context)
     parser->next += *parser->next != '\0';
     if (size >= (size_t)room || size > MAX_LINE_SIZE) {
         refuse_line(parser, "Split a long rule into several.", "the line is longer than 16384 bytes");
-        return NULL;
+        *line = '\0';
+        return parser->surveys ? line : NULL;
     }
     memcpy(line, parser->line_start, size);
     line[size] = '\0';
     mend_spaces(line);
     char *content = line + strspn(line, SPACES);
     if (*content == '[') {
-        open_section(parser, content);
+        parser->in_section = open_section(parser, content);
+        parser->skipping = false;
+        *line = '\0';
+    } else if (parser->skipping) {
         *line = '\0';
     } else if (!is_comment_or_empty(content) && content[strcspn(content, "=:")] == '\0') {
         /* The line is not quoted, since it may be part of a password. */
         refuse_line(parser, "Write \"key = value\" on one line, or start a comment with #.", "the line has no \"=\"");
     }
-    return parser->failed ? NULL : line;
+    if (parser->failed)
+        *line = '\0';
+    return parser->failed && !parser->surveys ? NULL : line;
 }
 
 static bool refuse_unknown_key(Parser *parser, const Section *section, const char *key)
@@ -217,40 +257,50 @@ static bool add_setting(Parser *parser, Section *section, const char *key, const
     return !parser->failed;
 }
 
+/* A fault is the parser's to keep: inih is left to report only the lines that it cannot split. */
 static int take_pair(void *context, const char *section_header, const char *typed_key, const char *value)
 {
     (void)section_header;
     Parser *parser = context;
     Config *config = parser->config;
-    if (config->section_count == 0)
-        return refuse_line(parser, "Put a header such as [source] or [capture] above it.",
-                           "a setting comes before any section");
+    if (config->section_count == 0) {
+        refuse_line(parser, "Put a header such as [source] or [capture] above it.",
+                    "a setting comes before any section");
+        return true;
+    }
     char *key = unquote(typed_key);
     for (char *letter = key; *letter; letter++)
         *letter = (char)tolower((unsigned char)*letter);
-    const bool added = add_setting(parser, &config->sections[config->section_count - 1], key, value);
+    add_setting(parser, &config->sections[config->section_count - 1], key, value);
     free(key);
-    return added;
+    return true;
 }
 
-static bool check_sections(const Parser *parser)
+static bool check_section(const Section *section, Error *error)
+{
+    for (const SettingSpec *spec = section->spec->settings; spec->key; spec++) {
+        if (spec->required && !section_setting(section, spec->key, 0)) {
+            section_error(section, NULL, error, NULL, "[%s%s%s] needs the setting \"%s\"", section->spec->kind,
+                          section->name ? " " : "", section->name ? section->name : "", spec->key);
+            return error_hint(error, "Add a line \"%s = ...\" to that section.", spec->key);
+        }
+    }
+    return !section->spec->check || section->spec->check(section, error);
+}
+
+static bool check_sections(Parser *parser)
 {
     Config *config = parser->config;
     for (size_t at = 0; at < parser->spec_count; at++) {
         if (!parser->specs[at]->named && !config_section(config, parser->specs[at]->kind, NULL))
             add_section(config, parser->specs[at], NULL, 0);
     }
-    for (const Section *section = config->sections; section < config->sections + config->section_count; section++) {
-        for (const SettingSpec *spec = section->spec->settings; spec->key; spec++) {
-            if (spec->required && !section_setting(section, spec->key, 0)) {
-                section_error(section, NULL, parser->error, NULL, "[%s%s%s] needs the setting \"%s\"",
-                              section->spec->kind, section->name ? " " : "", section->name ? section->name : "",
-                              spec->key);
-                return error_hint(parser->error, "Add a line \"%s = ...\" to that section.", spec->key);
-            }
-        }
-        if (section->spec->check && !section->spec->check(section, parser->error))
+    for (Section *section = config->sections; section < config->sections + config->section_count; section++) {
+        if (section->fault || check_section(section, parser->error))
+            continue;
+        if (!parser->surveys)
             return false;
+        keep_fault(parser, section);
     }
     return true;
 }
@@ -279,39 +329,51 @@ static bool decode_text(const char *path, const char *bytes, size_t size, Buffer
            error_set(error, ERROR_CONFIG, "Save it as UTF-8.", "\"%s\" is not a text file", path);
 }
 
-bool config_parse(const char *path, const char *text, size_t size, const SectionSpec *const *specs, size_t spec_count,
-                  Config **config, Error *error)
+static bool parse(Parser *parser, const char *path, const char *text, size_t size, Config **config)
 {
     ini_allow_multiline = false;
     ini_allow_inline_comments = false;
     ini_max_line = MAX_LINE_SIZE + 3;
 
-    *config = memory_zeroed(1, sizeof **config);
-    (*config)->path = string_copy(path);
     Buffer decoded = {0};
-    Parser parser = {.config = *config, .specs = specs, .spec_count = spec_count, .error = error};
-    parser.failed = !decode_text(path, text, size, &decoded, error);
-    parser.next = buffer_text(&decoded);
-    const int bad_line = ini_parse_stream(read_line, &parser, take_pair, &parser);
-    if (bad_line && !parser.failed) {
-        parser.line = bad_line;
-        refuse_line(&parser, "Write \"key = value\".", "the line is malformed");
+    *config = NULL;
+    if (!decode_text(path, text, size, &decoded, parser->error)) {
+        buffer_free(&decoded);
+        return false;
+    }
+    parser->config = memory_zeroed(1, sizeof *parser->config);
+    parser->config->path = string_copy(path);
+    parser->next = buffer_text(&decoded);
+    const int bad_line = ini_parse_stream(read_line, parser, take_pair, parser);
+    if (bad_line && !parser->failed) {
+        parser->line = bad_line;
+        parser->in_section = false;
+        refuse_line(parser, "Write \"key = value\".", "the line is malformed");
+        recover(parser);
     }
     buffer_free(&decoded);
-    if (!parser.failed && check_sections(&parser))
-        return true;
-    config_free(*config);
-    *config = NULL;
-    return false;
+    if (parser->failed || !check_sections(parser)) {
+        config_free(parser->config);
+        return false;
+    }
+    *config = parser->config;
+    return true;
 }
 
-bool config_load(const char *path, const SectionSpec *const *specs, size_t spec_count, Config **config, Error *error)
+bool config_parse(const char *path, const char *text, size_t size, const SectionSpec *const *specs, size_t spec_count,
+                  Config **config, Error *error)
+{
+    return parse(&(Parser){.specs = specs, .spec_count = spec_count, .error = error}, path, text, size, config);
+}
+
+static bool load(Parser *parser, const char *path, Config **config)
 {
     *config = NULL;
     Buffer text = {0};
+    Error *error = parser->error;
     bool loaded = file_load(path, MAX_FILE_SIZE, &text, error);
     if (loaded) {
-        loaded = config_parse(path, buffer_text(&text), text.size, specs, spec_count, config, error);
+        loaded = parse(parser, path, buffer_text(&text), text.size, config);
     } else {
         error->kind = ERROR_CONFIG;
         if (error->system_code == ENOENT)
@@ -321,20 +383,29 @@ bool config_load(const char *path, const SectionSpec *const *specs, size_t spec_
     return loaded;
 }
 
+bool config_load(const char *path, const SectionSpec *const *specs, size_t spec_count, Config **config, Error *error)
+{
+    return load(&(Parser){.specs = specs, .spec_count = spec_count, .error = error}, path, config);
+}
+
+bool config_survey(const char *path, const SectionSpec *const *specs, size_t spec_count, Config **config, Error *error)
+{
+    return load(&(Parser){.specs = specs, .spec_count = spec_count, .error = error, .surveys = true}, path, config);
+}
+
 void config_free(Config *config)
 {
     if (!config)
         return;
     for (size_t index = 0; index < config->section_count; index++) {
-        const Section *section = &config->sections[index];
-        for (size_t at = 0; at < section->setting_count; at++) {
-            free(section->settings[at].key);
-            free(section->settings[at].value);
-        }
+        Section *section = &config->sections[index];
+        clear_settings(section);
+        free(section->fault);
         free(section->settings);
         free(section->name);
     }
     free(config->sections);
+    free(config->fault);
     free(config->path);
     free(config);
 }

@@ -49,18 +49,24 @@ struct Section {
     int line;         /* 0 if the file does not have this section */
     Setting *settings;
     size_t setting_count;
+    Error *fault; /* why config_survey() has left it with no settings; else NULL */
 };
 
 typedef struct {
     char *path;
     Section *sections; /* unnamed kinds are always there, with their defaults */
     size_t section_count;
+    Error *fault; /* the first that config_survey() met outside any section; else NULL */
 } Config;
 
 MUST_CHECK bool config_load(const char *path, const SectionSpec *const *specs, size_t spec_count, Config **config,
                             Error *error);
 MUST_CHECK bool config_parse(const char *path, const char *text, size_t size, const SectionSpec *const *specs,
                              size_t spec_count, Config **config, Error *error);
+/* For showing a file, not for running by it: a fault is kept with its section, and the other sections are still read.
+ * Fails only if the file cannot be read as text. */
+MUST_CHECK bool config_survey(const char *path, const SectionSpec *const *specs, size_t spec_count, Config **config,
+                              Error *error);
 void config_free(Config *config); /* accepts NULL */
 /* Either may be NULL, to match any. Returns NULL if there is none. */
 const Section *config_section(const Config *config, const char *kind, const char *name);
