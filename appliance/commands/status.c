@@ -50,7 +50,7 @@ static int show(const Home *home, const Arguments *arguments, Error *error)
 
 static int status(const Arguments *arguments, Error *error)
 {
-    const int code = home_run(arguments, show, error);
+    const int code = home_show(arguments, show, error);
     if (!arguments_flag(arguments, "check") || !error->kind)
         return code;
     printf("PLACER UNKNOWN - %s\n", error->message);

@@ -88,7 +88,7 @@ static int watch(const Home *home, const Arguments *arguments, Error *error)
 
 static int top(const Arguments *arguments, Error *error)
 {
-    return home_run(arguments, watch, error);
+    return home_show(arguments, watch, error);
 }
 
 static const Command TOP = {

@@ -35,12 +35,6 @@ void alerts_close(Alerts *alerts)
     json_decref(alerts->pending);
 }
 
-static bool is_alert(const json_t *problem)
-{
-    const char *kind = tree_text(problem, "kind");
-    return problem_severity(problem) == HEALTH_CRITICAL || text_equal(kind, "lag") || text_equal(kind, "errors");
-}
-
 static json_t *alerts_in(const json_t *status)
 {
     json_t *found = json_object();
@@ -48,7 +42,7 @@ static json_t *alerts_in(const json_t *status)
     json_t *problem;
     json_array_foreach(json_object_get(status, "problems"), at, problem) {
         char *key = string_format("%s %s", tree_text(problem, "kind"), tree_text(problem, "subject"));
-        if (is_alert(problem))
+        if (problem_severity(problem) != HEALTH_OK && !json_object_get(found, key))
             tree_set(found, key, json_incref(problem));
         free(key);
     }

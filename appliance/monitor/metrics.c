@@ -124,7 +124,8 @@ static void add_home_metrics(Buffer *out, const json_t *status)
 
 static void add_oldest_transaction(Buffer *out, const json_t *status)
 {
-    const json_t *oldest = json_object_get(json_object_get(status, "capture"), "oldest_transaction");
+    const json_t *oldest =
+        json_array_get(json_object_get(json_object_get(status, "capture"), "longest_transactions"), 0);
     const Timestamp began = tree_time(oldest, "first_time");
     const Timestamp age = began ? tree_time(status, "time") - began : 0;
     add_header(out, "oldest_transaction_age_seconds", "The age of the oldest transaction open in the mined log.");
@@ -132,9 +133,31 @@ static void add_oldest_transaction(Buffer *out, const json_t *status)
                   age > 0 ? age / MICROSECONDS_PER_SECOND : 0);
 }
 
+static void add_problems(Buffer *out, const json_t *status)
+{
+    json_t *counts = json_object(), *count;
+    Buffer labels = {0};
+    size_t at;
+    const json_t *problem;
+    json_array_foreach(json_object_get(status, "problems"), at, problem) {
+        buffer_clear(&labels);
+        add_label(&labels, '{', "severity", tree_text(problem, "severity"));
+        add_label(&labels, ',', "kind", tree_text(problem, "kind"));
+        add_label(&labels, ',', "subject", tree_text(problem, "subject"));
+        tree_set_int(counts, buffer_text(&labels), tree_int(counts, buffer_text(&labels)) + 1);
+    }
+    add_header(out, "problems", "The problems that placer status lists.");
+    const char *key;
+    json_object_foreach(counts, key, count)
+        buffer_format(out, "placer_problems%s} %" PRId64 "\n", key, (int64_t)json_integer_value(count));
+    buffer_free(&labels);
+    json_decref(counts);
+}
+
 void metrics_render(Buffer *out, const json_t *status)
 {
     add_home_metrics(out, status);
+    add_problems(out, status);
     add_oldest_transaction(out, status);
     const StageList stages = stages_of(status);
     add_stage_states(out, &stages);

@@ -1,5 +1,6 @@
 #include "appliance/monitor/sampler.h"
 
+#include "appliance/context.h"
 #include "appliance/status/rates.h"
 
 enum {
@@ -19,12 +20,23 @@ void sampler_close(Sampler *sampler)
     json_decref(sampler->history);
 }
 
+/* By placer.conf as it is now, like `status`, and not as `placer run` last read it. */
+static json_t *collect(const Sampler *sampler)
+{
+    Config *present;
+    Error unreadable;
+    const Config *config = home_survey_config(sampler->home, &present, &unreadable) ? present : sampler->config;
+    const LagLimits limits = status_lag_limits(config);
+    json_t *status = status_collect(sampler->home, config, &limits);
+    config_free(present);
+    return status;
+}
+
 const json_t *sampler_status(Sampler *sampler)
 {
     if (!sampler->latest || clock_ms() - sampler->latest_ms >= FRESH_MS) {
-        const LagLimits limits = status_lag_limits(sampler->config);
         json_decref(sampler->latest);
-        sampler->latest = status_collect(sampler->home, sampler->config, &limits);
+        sampler->latest = collect(sampler);
         sampler->latest_ms = clock_ms();
     }
     return sampler->latest;

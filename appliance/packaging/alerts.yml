@@ -9,6 +9,13 @@ groups:
         annotations:
           summary: "placer on {{ $labels.instance }} does not answer"
           description: "While it is down, the source's archive keeps every log."
+      - alert: PlacerCheckFails
+        expr: placer_health > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "placer status --check is not OK on {{ $labels.instance }}"
+          description: "Something may not be carried. placer status gives each problem and its remedy."
       - alert: PlacerStageStuck
         expr: placer_stage_state{state=~"waiting|failed|lost"} == 1
         for: 2m

@@ -2,8 +2,10 @@
 
 #include "appliance/status/stages.h"
 #include "appliance/status/worker_state.h"
+#include "apply/feed/binding.h"
 #include "common/base/calendar.h"
 #include "common/home/consumer.h"
+#include "common/home/home.h"
 #include "common/queue/head.h"
 #include "common/queue/search.h"
 
@@ -66,6 +68,13 @@ static void apply_orders(json_t *members, const char *name, const Consumer *cons
     }
 }
 
+/* A load holds a lock of its own, or its worker's. */
+static bool is_being_loaded(const char *home, const Section *section)
+{
+    return home_is_locked(home, path_format("instantiate.%s", section->name).text) ||
+           home_is_locked(home, worker_name(section, '.').text);
+}
+
 static json_t *configured_consumer(const QueueView *queue, const Config *config, const Section *section)
 {
     json_t *members = worker_status(&(ServiceContext){queue->home, config, section, false});
@@ -76,6 +85,7 @@ static json_t *configured_consumer(const QueueView *queue, const Config *config,
     add_position(members, queue, &consumer, loaded && !is_new && !consumer.ended && !consumer.lost);
     apply_orders(members, section->name, &consumer);
     tree_set_int(members, "delay_seconds", section_number(section, "delay") / 1000);
+    tree_set_bool(members, "load_interrupted", consumer.loading && !is_being_loaded(queue->home, section));
     if (is_new)
         worker_status_hold(members, "new");
     if (!loaded)
@@ -94,6 +104,10 @@ static bool add_unconfigured(json_t *status, const QueueView *queue, const char 
     if (loaded && stages_group(consumer.kind) && (subscriber || holds)) {
         json_t *members = tree_object(tree_object(status, stages_group(consumer.kind)), name);
         worker_status_hold(members, subscriber ? "running" : "stopped");
+        Error stop;
+        /* It has no worker to report this. */
+        if (subscriber && binding_read_stop(&consumer, &stop))
+            worker_status_fail(members, "failed", &stop);
         add_position(members, queue, &consumer, holds);
         apply_orders(members, name, &consumer);
         tree_set_bool(members, "unconfigured", !subscriber);

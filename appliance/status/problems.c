@@ -120,13 +120,34 @@ static void judge_leftovers(json_t *status, const Stage *stage)
                      "it is no longer in placer.conf, but still holds the queue");
     }
     buffer_free(&hint);
-    /* These may stand for years on a sound copy, so they must not keep its health from being ok. */
+}
+
+static void judge_omissions(json_t *status, const Stage *stage)
+{
     size_t at;
     const json_t *item;
+    /* After a cut-over the target is nobody's copy. */
+    const Health severity = tree_bool(stage->members, "ended") ? HEALTH_OK : HEALTH_WARNING;
+    json_array_foreach(json_object_get(stage->members, "omissions"), at, item)
+        problems_add_tree(status, severity, tree_text(item, "kind"), stage->title, item);
     json_array_foreach(json_object_get(stage->members, "not_carried"), at, item)
-        problems_add_tree(status, HEALTH_OK, "not_carried", stage->title, item);
+        problems_add_tree(status, severity, "not_carried", stage->title, item);
+    /* A consumer's own warnings are of what would stop it, if it ever came to pass. */
     json_array_foreach(json_object_get(stage->members, "warnings"), at, item)
         problems_add_tree(status, stage->name ? HEALTH_OK : HEALTH_WARNING, "warning", stage->title, item);
+    json_array_foreach(json_object_get(stage->members, "notices"), at, item)
+        problems_add_tree(status, HEALTH_OK, "renamed", stage->title, item);
+}
+
+static void judge_load(json_t *status, const Stage *stage)
+{
+    const bool is_new = stage->name && text_equal(tree_text(stage->members, "state"), "new");
+    if (!is_new && !tree_bool(stage->members, "load_interrupted"))
+        return;
+    char *hint = string_format("Run \"placer instantiate %s\".", stage->name);
+    problems_add(status, HEALTH_WARNING, "not_loaded", stage->title, hint,
+                 is_new ? "it has not had its first load" : "its load was interrupted");
+    free(hint);
 }
 
 static void judge_pause(json_t *status, const Stage *stage)
@@ -159,7 +180,9 @@ void problems_find(json_t *status, const LagLimits *limits)
         judge_progress(status, &stages.items[at]);
         judge_pause(status, &stages.items[at]);
         judge_lag(status, &stages.items[at], limits);
+        judge_load(status, &stages.items[at]);
         judge_leftovers(status, &stages.items[at]);
+        judge_omissions(status, &stages.items[at]);
     }
     free(stages.items);
     judge_disk(status);

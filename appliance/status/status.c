@@ -1,6 +1,7 @@
 #include "appliance/status/status.h"
 
 #include "appliance/status/consumers.h"
+#include "appliance/status/omissions.h"
 #include "appliance/status/problems.h"
 #include "appliance/status/worker_state.h"
 #include "appliance/supervisor/failure.h"
@@ -128,6 +129,20 @@ static void add_helper_failures(json_t *status, const char *home, const Config *
     }
 }
 
+/* A `placer run` that is up goes on by the settings that it last read, so this alone is not critical. */
+static void add_refusal(json_t *status, const char *subject, const Error *fault)
+{
+    if (fault)
+        problems_add(status, HEALTH_WARNING, "settings", subject, fault->hint, "%s", fault->message);
+}
+
+static void add_refusals(json_t *status, const Config *config)
+{
+    add_refusal(status, "placer.conf", config->fault);
+    for (size_t at = 0; at < config->section_count; at++)
+        add_refusal(status, worker_name(&config->sections[at], ' ').text, config->sections[at].fault);
+}
+
 static void note_unreadable(json_t *status, const char *subject, const Error *error)
 {
     problems_add(status, HEALTH_CRITICAL, "unreadable", subject, error->hint, "%s", error->message);
@@ -143,9 +158,12 @@ json_t *status_collect(const char *home, const Config *config, const LagLimits *
     add_supervisor(status, home);
     tree_set_text(status, "health", NULL);
     tree_array(status, "problems");
+    add_refusals(status, config);
     add_source_side(status, home, config);
     if (!status_add_consumers(status, home, config, &error))
         note_unreadable(status, "queue", &error);
+    if (!status_add_omissions(status, home, config, &error))
+        note_unreadable(status, "capture", &error);
     if (!add_retention(status, home, &error))
         note_unreadable(status, "retention", &error);
     if (!add_disk(status, home, config, &error))

@@ -7,7 +7,8 @@
 bool not_carried_list(PGconn *target, const char *apply, json_t **list, Error *error)
 {
     return pg_query_rows(target,
-                         "SELECT object, reason, remedy FROM placer.not_carried WHERE apply = $1 ORDER BY object",
+                         "SELECT object, reason, remedy, CASE part WHEN 'rows' THEN source_oid::bigint END AS rows_of"
+                         " FROM placer.not_carried WHERE apply = $1 ORDER BY object",
                          PG_PARAMETERS(apply), list, error);
 }
 

@@ -5,6 +5,7 @@
 #include "common/home/report.h"
 #include "common/json/document.h"
 #include "common/pg/rows.h"
+#include "common/pg/sql.h"
 
 #include <stdlib.h>
 
@@ -18,7 +19,7 @@ static Path summary_path(const char *home, const char *name)
 }
 
 /* As `status` shows every problem. */
-static void add_messages(json_t *not_carried)
+static void add_messages(json_t *not_carried, const char *apply)
 {
     size_t at;
     json_t *item;
@@ -26,12 +27,37 @@ static void add_messages(json_t *not_carried)
         char *message = string_format("%s was not carried: %s", tree_text_or_empty(item, "object"),
                                       tree_text_or_empty(item, "reason"));
         tree_set_text(item, "message", message);
-        tree_set_text(item, "hint", tree_text(item, "remedy"));
+        Buffer hint = {0};
+        if (tree_text(item, "remedy"))
+            buffer_format(&hint, "%s ", tree_text(item, "remedy"));
+        sql_format(&hint,
+                   "Once it is mended, or if it is not wanted, run on the target: DELETE FROM placer.not_carried"
+                   " WHERE apply = %L AND object = %L",
+                   apply, tree_text_or_empty(item, "object"));
+        tree_set_text(item, "hint", buffer_text(&hint));
+        buffer_free(&hint);
         free(message);
     }
 }
 
+static bool save_if_changed(const char *path, json_t *summary, Error *error)
+{
+    json_t *saved = NULL;
+    Error unreadable;
+    const bool loaded = document_load(path, SUMMARY_FORMAT_VERSION, &saved, &unreadable);
+    json_object_del(saved, "format_version");
+    const bool is_same = loaded && json_equal(saved, summary);
+    json_decref(saved);
+    return is_same || document_save(path, SUMMARY_FORMAT_VERSION, summary, true, error);
+}
+
 bool summary_refresh(PGconn *target, const ApplySettings *settings, Error *error)
+{
+    bool has_notes;
+    return summary_refresh_notes(target, settings, &has_notes, error);
+}
+
+bool summary_refresh_notes(PGconn *target, const ApplySettings *settings, bool *has_notes, Error *error)
 {
     const char *apply = settings->id.text;
     Progress progress;
@@ -43,13 +69,13 @@ bool summary_refresh(PGconn *target, const ApplySettings *settings, Error *error
                               " FROM placer.conflict_count WHERE apply = $1 ORDER BY 1, 2, 3, 4",
                               PG_PARAMETERS(apply), &counts, error) &&
                 not_carried_list(target, apply, &not_carried, error);
+    *has_notes = json_array_size(not_carried) > 0;
     if (done) {
-        add_messages(not_carried);
+        add_messages(not_carried, apply);
         json_t *summary =
             json_pack("{sI sI sO sO}", "errors", (json_int_t)progress.errors, "conflicts",
                       (json_int_t)progress.conflicts, "conflict_counts", counts, "not_carried", not_carried);
-        done = document_save(summary_path(settings->home, settings->name).text, SUMMARY_FORMAT_VERSION, summary, true,
-                             error);
+        done = save_if_changed(summary_path(settings->home, settings->name).text, summary, error);
         json_decref(summary);
     }
     json_decref(counts);

@@ -6,6 +6,7 @@
 enum {
     FLUSH_INTERVAL_MS = 1000,
     RESTORE_POINT_INTERVAL_MS = 10 * 1000,
+    NOTES_INTERVAL_MS = 2000,
     EXPIRY_INTERVAL_MS = 60 * 1000,
 };
 
@@ -47,8 +48,9 @@ static bool summarize(Checkpoints *checkpoints, Error *error)
     Writer *writer = checkpoints->committer->writer;
     PGconn *target = writer->session.connection;
     writer->wrote_records = false;
+    checkpoints->summarized_ms = clock_ms();
     return error_queue_drop_void(target, writer->settings->id.text, &checkpoints->has_stopped_error, error) &&
-           summary_refresh(target, writer->settings, error);
+           summary_refresh_notes(target, writer->settings, &checkpoints->has_notes, error);
 }
 
 static bool has_just_passed_loads(const Checkpoints *checkpoints)
@@ -114,6 +116,10 @@ bool checkpoints_tick(Checkpoints *checkpoints, Error *error)
         !committer_drain(committer, error))
         return false;
     if (flush_is_due && !flush(checkpoints, error))
+        return false;
+    /* An operator deletes a note on the target, which raises no event here. */
+    if (checkpoints->has_notes && now - checkpoints->summarized_ms >= NOTES_INTERVAL_MS &&
+        !summarize(checkpoints, error))
         return false;
     if (report_is_stale(checkpoints) && report_is_due(&checkpoints->timer))
         report(checkpoints);

@@ -10,6 +10,8 @@ typedef struct {
     bool delayed; /* the next transaction is not yet old enough */
 
     bool has_stopped_error; /* whose entry has to go once its transaction is in */
+    bool has_notes;         /* of what was not carried */
+    int64_t summarized_ms;
     bool past_loads;
     Scn flushed;
     int64_t flushed_ms;

@@ -46,11 +46,25 @@ def test_a_fault_is_named_with_its_line(home, text, said):
     home.configure(text)
     refusal = home.run("run", "--once", expect=2).stderr
     assert all(part in refusal for part in said), refusal
+    if "\0" not in text:
+        shown = [problem for problem in home.json("status")["problems"] if problem["kind"] == "settings"]
+        assert len(shown) == 1 and all(part in f"{shown[0]['message']} {shown[0]['hint']}" for part in said), shown
+
+
+def test_status_shows_every_section_beside_those_that_are_refused(home):
+    home.configure("stray = 1\n[capture]\nexclude = ((\n[nonsense]\nkey = 1\n[kafka events]\nno equals sign\n" +
+                   CLEAN.replace("main", "sound") + "[apply faulty]\ndelay = soon\ndatabase = app\n")
+    status = home.json("status")
+    assert [problem["subject"] for problem in status["problems"] if problem["kind"] == "settings"] == [
+        "placer.conf", "capture", "kafka events", "apply faulty"]
+    assert list(status["applies"]) == ["sound", "faulty"] and list(status["kafka"]) == ["events"]
+    assert status["applies"]["sound"]["delay_seconds"] == 90 and status["disk"]["min_free_bytes"] == 2 << 20
+    assert "apply faulty: " in home.run("status").stdout
 
 
 def test_a_broken_line_is_not_repeated_since_it_may_hold_a_password(home):
     home.configure(CLEAN.replace("dbname=app", "password=sesame 'open"))
-    assert "sesame" not in home.run("status", expect=2).stderr
+    assert "sesame" not in home.run("run", "--once", expect=2).stderr + home.run("status").stdout
 
 
 def test_the_template_is_valid_with_every_line_switched_on(home):
