@@ -60,7 +60,7 @@ bool dictionary_state(Dictionary *dictionary, Buffer *state, Error *error)
 bool dictionary_read_state(const char *folder, Buffer *state, Error *error)
 {
     Store *store = NULL;
-    const bool read = store_open_snapshot(folder, &store, error) && (!store || append_state(store, state, error));
+    const bool read = store_open_unowned(folder, &store, error) && (!store || append_state(store, state, error));
     store_close(store);
     return read;
 }

@@ -5,6 +5,7 @@
 #include <assert.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 /* These letters are stored. */
 typedef enum {
@@ -57,4 +58,10 @@ static inline uint64_t key_number(const Key *key, size_t offset, size_t size)
     for (size_t i = 0; i < size; i++)
         number = number << 8 | key->bytes[offset + i];
     return number;
+}
+
+static inline int key_compare(const Key *left, const Key *right)
+{
+    const int order = memcmp(left->bytes, right->bytes, left->size < right->size ? left->size : right->size);
+    return order != 0 ? order : (left->size > right->size) - (left->size < right->size);
 }

@@ -13,27 +13,9 @@ enum {
     FILE_MODE = 0600,
 };
 
-static Path data_path(const char *folder)
+Path store_data_path(const char *folder)
 {
     return path_format("%s/data.mdb", folder);
-}
-
-/* Reading the map past the end of a file that was cut short would end the process, where zeros read as damage. A sound
- * file may lack its last pages too, if they are free, so its length proves nothing. */
-static void pad_file(Store *store)
-{
-    MDB_envinfo info;
-    MDB_stat layout;
-    File file = {0};
-    uint64_t size = 0;
-    Error ignored;
-    mdb_env_info(store->environment, &info);
-    mdb_env_stat(store->environment, &layout);
-    const uint64_t wanted = ((uint64_t)info.me_last_pgno + 1) * layout.ms_psize;
-    if (file_open(&file, data_path(store->folder).text, O_WRONLY, &ignored) && file_size(&file, &size, &ignored) &&
-        size < wanted)
-        (void)fallocate(file.descriptor, 0, (off_t)wanted - 1, 1);
-    file_close(&file);
 }
 
 static bool open_environment(Store *store, const char *path, unsigned flags, size_t map_size)
@@ -60,7 +42,7 @@ static bool open_scratch(Store *store)
 static bool has_data(const char *folder)
 {
     struct stat status;
-    return stat(data_path(folder).text, &status) == 0 ? status.st_size > 0 : errno != ENOENT;
+    return stat(store_data_path(folder).text, &status) == 0 ? status.st_size > 0 : errno != ENOENT;
 }
 
 static bool open_folder(Store *store)
@@ -69,8 +51,14 @@ static bool open_folder(Store *store)
     const bool is_new = !has_data(store->folder);
     if (!folder_create(store->folder, &error))
         return store_fail(store, &error);
-    return open_environment(store, store->folder, 0, is_new ? FIRST_MAP_SIZE : 0) &&
+    return (is_new || verify_meta(store)) && open_environment(store, store->folder, 0, is_new ? FIRST_MAP_SIZE : 0) &&
            (!is_new || folder_sync(store->folder, &error) || store_fail(store, &error));
+}
+
+static bool has_entries(Store *store)
+{
+    MDB_stat tree;
+    return store_begin(store) && mdb_stat(store->transaction, store->map, &tree) == MDB_SUCCESS && tree.ms_entries > 0;
 }
 
 static void check_version(Store *store)
@@ -84,6 +72,8 @@ static void check_version(Store *store)
     if (found > current) {
         format_too_new(&error, "the dictionary", found, current);
         store_fail(store, &error);
+    } else if (found == 0 && has_entries(store)) {
+        verify_refuse(store, "it has no version");
     } else if (found == 0 && !store->read_only) {
         store_put(store, &key, &current, sizeof current);
     }
@@ -97,10 +87,10 @@ static Store *store_new(const char *folder, bool read_only)
     return store;
 }
 
-static bool finish_open(Store *opened, Store **store, Error *error)
+static bool finish_open(Store *opened, const Key *below, Store **store, Error *error)
 {
-    if (opened->folder && !opened->failed)
-        pad_file(opened);
+    if (opened->folder && store_begin(opened))
+        verify_pages(opened, below);
     check_version(opened);
     *store = store_check(opened, error) ? opened : NULL;
     if (!*store)
@@ -115,17 +105,29 @@ bool store_open(const char *folder, Store **store, Error *error)
         open_folder(opened);
     else
         open_scratch(opened);
-    return finish_open(opened, store, error);
+    return finish_open(opened, NULL, store, error);
 }
 
-bool store_open_snapshot(const char *folder, Store **store, Error *error)
+static bool open_reader(const char *folder, const Key *below, Store **store, Error *error)
 {
     *store = NULL;
     if (!has_data(folder))
         return true;
     Store *opened = store_new(folder, true);
-    open_environment(opened, folder, MDB_RDONLY, 0);
-    return finish_open(opened, store, error);
+    if (verify_meta(opened))
+        open_environment(opened, folder, MDB_RDONLY, 0);
+    return finish_open(opened, below, store, error);
+}
+
+bool store_open_snapshot(const char *folder, Store **store, Error *error)
+{
+    return open_reader(folder, NULL, store, error);
+}
+
+bool store_open_unowned(const char *folder, Store **store, Error *error)
+{
+    const Key first_owned = key_in(NO_OWNER + 1, 0);
+    return open_reader(folder, &first_owned, store, error);
 }
 
 void store_close(Store *store)
@@ -136,6 +138,7 @@ void store_close(Store *store)
     if (store->environment)
         mdb_env_close(store->environment);
     journal_free(&store->journal);
+    tally_free(&store->tally);
     free(store->folder);
     free(store);
 }
@@ -160,7 +163,7 @@ bool store_copy(const char *folder, const char *copy, Error *error)
     if (!store)
         return true;
     File file = {0};
-    const bool copied = file_open(&file, data_path(copy).text, O_WRONLY | O_CREAT | O_EXCL, error) &&
+    const bool copied = file_open(&file, store_data_path(copy).text, O_WRONLY | O_CREAT | O_EXCL, error) &&
                         copy_into(store, &file, error) && folder_sync(copy, error);
     file_close(&file);
     store_close(store);

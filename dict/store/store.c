@@ -1,17 +1,17 @@
 #include "dict/store/store.h"
 
-#include "common/base/crc32c.h"
 #include "dict/store/environment.h"
 
 #include <errno.h>
 #include <stdio.h>
 
-#define DAMAGE_HINT \
-    "Restore the home from a backup with \"placer restore\", or start again from a new \"placer-ship build\"."
+/* Damage fails the store first, so what a caller then finds wrong was written that way. */
+#define INCONSISTENCY_HINT \
+    "Please report this. To start again, run \"placer capture drop DATABASE\", \"placer-ship build\" on production, " \
+    "and \"placer instantiate NAME --reload\"."
 
 enum {
     LARGEST_MAP_STEP = 1 << 30,
-    LARGEST_VALUE = 1 << 30,
 };
 
 bool store_fail(Store *store, const Error *error)
@@ -30,7 +30,7 @@ bool store_damaged(Store *store, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(detail, sizeof detail, format, arguments);
     va_end(arguments);
-    error_set(&error, ERROR_CORRUPT, DAMAGE_HINT, "the dictionary is inconsistent: %s", detail);
+    error_set(&error, ERROR_CORRUPT, INCONSISTENCY_HINT, "the dictionary is inconsistent: %s", detail);
     return store_fail(store, &error);
 }
 
@@ -53,8 +53,7 @@ bool store_succeeded(Store *store, int code, const char *action)
     else if (code == MDB_READERS_FULL)
         error_set(&error, ERROR_TRANSIENT, "Try again.", "the dictionary in \"%s\" has too many readers", place);
     else
-        error_set(&error, ERROR_CORRUPT, DAMAGE_HINT, "cannot %s the dictionary in \"%s\": %s", action, place,
-                  mdb_strerror(code));
+        return verify_refuse(store, mdb_strerror(code));
     return store_fail(store, &error);
 }
 
@@ -75,7 +74,7 @@ void store_abandon(Store *store)
     store->transaction = NULL;
 }
 
-static bool begin(Store *store)
+bool store_begin(Store *store)
 {
     if (store->failed || store->transaction)
         return !store->failed;
@@ -90,22 +89,12 @@ static bool begin(Store *store)
            store_succeeded(store, mdb_cursor_open(store->transaction, store->map, &store->scan_cursor), "read");
 }
 
-static MDB_val key_value(const Key *key)
+static int put_once(Store *store, const Key *key, Datum value)
 {
-    return (MDB_val){.mv_size = key->size, .mv_data = (void *)key->bytes};
-}
-
-/* LMDB has no checksums, so each value is followed by one of it and its key. */
-static uint32_t checksum_of(const MDB_val *key, Datum value)
-{
-    return crc32c(crc32c(0, key->mv_data, key->mv_size), value.bytes, value.size);
-}
-
-static int put_once(Store *store, MDB_val *key, Datum value)
-{
-    const uint32_t checksum = checksum_of(key, value);
+    const uint32_t checksum = entry_checksum(key, value);
+    MDB_val name = key_value(key);
     MDB_val data = {.mv_size = value.size + sizeof checksum};
-    const int code = mdb_cursor_put(store->cursor, key, &data, MDB_RESERVE);
+    const int code = mdb_cursor_put(store->cursor, &name, &data, MDB_RESERVE);
     if (code == MDB_SUCCESS)
         memcpy(mempcpy(data.mv_data, value.bytes, value.size), &checksum, sizeof checksum);
     return code;
@@ -113,9 +102,9 @@ static int put_once(Store *store, MDB_val *key, Datum value)
 
 static int write_once(Store *store, const Key *key, Datum value)
 {
-    MDB_val name = key_value(key);
     if (value.bytes)
-        return put_once(store, &name, value);
+        return put_once(store, key, value);
+    MDB_val name = key_value(key);
     const int code = mdb_del(store->transaction, store->map, &name, NULL);
     return code == MDB_NOTFOUND ? MDB_SUCCESS : code;
 }
@@ -139,7 +128,7 @@ static int grow(Store *store)
         return code;
     Error error;
     store->replay_code = MDB_SUCCESS;
-    if (begin(store) && !journal_replay(&store->journal, replay_write, store, &error))
+    if (store_begin(store) && !journal_replay(&store->journal, replay_write, store, &error))
         store_fail(store, &error);
     return store->failed ? MDB_BAD_TXN : store->replay_code;
 }
@@ -178,7 +167,9 @@ bool store_commit(Store *store, Error *error)
 
 static void write_value(Store *store, const Key *key, Datum value)
 {
-    if (!begin(store))
+    if (store->tally.count > 0)
+        verify_note_write(store, key, store_get(store, key), value);
+    if (!store_begin(store))
         return;
     journal_add(&store->journal, key, value);
     int code = write_once(store, key, value);
@@ -209,42 +200,40 @@ void store_delete_all(Store *store, Key prefix)
         store_delete(store, &scan.key);
 }
 
-static bool seek(Store *store, MDB_val *key, Datum *value, MDB_cursor_op operation)
-{
-    if (!begin(store))
-        return false;
-    MDB_val data;
-    const int code = mdb_cursor_get(operation == MDB_SET ? store->cursor : store->scan_cursor, key, &data, operation);
-    if (code == MDB_NOTFOUND || !store_succeeded(store, code, "read"))
-        return false;
-    const Datum found = {data.mv_data, data.mv_size - sizeof(uint32_t)};
-    if (found.size > LARGEST_VALUE || load_u32(found.bytes + found.size) != checksum_of(key, found))
-        return store_damaged(store, "an entry fails its checksum");
-    *value = found;
-    return true;
-}
-
 Datum store_get(Store *store, const Key *key)
 {
-    MDB_val name = key_value(key);
+    MDB_val name = key_value(key), data;
+    Key found;
     Datum value = {0};
-    seek(store, &name, &value, MDB_SET);
+    if (!store_begin(store) || !verify_range(store, key, key))
+        return value;
+    const int code = mdb_cursor_get(store->cursor, &name, &data, MDB_SET);
+    if (code != MDB_NOTFOUND && store_succeeded(store, code, "read"))
+        verify_entry(store, &name, &data, &found, &value);
     return value;
 }
 
 bool store_next(Store *store, Scan *scan)
 {
-    Key from = scan->key.size > 0 ? scan->key : scan->prefix;
+    Key from = scan->key.size > 0 ? scan->key : scan->prefix, found;
     if (scan->key.size > 0)
         key_add(&from, 0, 1);
-    MDB_val found = key_value(&from);
-    if (!seek(store, &found, &scan->value, MDB_SET_RANGE) || found.mv_size < scan->prefix.size ||
-        memcmp(found.mv_data, scan->prefix.bytes, scan->prefix.size) != 0)
+    if (!store_begin(store))
         return false;
-    if (found.mv_size > KEY_MAX_SIZE)
-        return store_damaged(store, "a key has %zu bytes", found.mv_size);
-    scan->key = (Key){.size = found.mv_size};
-    memcpy(scan->key.bytes, found.mv_data, found.mv_size);
+    MDB_val name = key_value(&from), data;
+    const int code = mdb_cursor_get(store->scan_cursor, &name, &data, MDB_SET_RANGE);
+    if (code == MDB_NOTFOUND) {
+        verify_range(store, &from, NULL);
+        return false;
+    }
+    if (!store_succeeded(store, code, "read") || !verify_entry(store, &name, &data, &found, &scan->value))
+        return false;
+    if (key_compare(&found, &from) < 0)
+        return verify_refuse(store, "an entry is out of place");
+    if (!verify_range(store, &from, &found) || found.size < scan->prefix.size ||
+        memcmp(found.bytes, scan->prefix.bytes, scan->prefix.size) != 0)
+        return false;
+    scan->key = found;
     return true;
 }
 

@@ -13,10 +13,12 @@ enum {
     STORE_FORMAT_VERSION = 1,
 };
 
-/* Creates it if need be; with a NULL folder it is a scratch store. */
+/* Creates it if need be; with a NULL folder it is a scratch store. Opening checks every page. */
 MUST_CHECK bool store_open(const char *folder, Store **store, Error *error);
 /* A snapshot of the last commit, which holds pages until it is closed. *store is NULL if there is none. */
 MUST_CHECK bool store_open_snapshot(const char *folder, Store **store, Error *error);
+/* The same, but only the keys of NO_OWNER are checked and may be read. So it is quick, however large the store. */
+MUST_CHECK bool store_open_unowned(const char *folder, Store **store, Error *error);
 void store_close(Store *store); /* accepts NULL */
 bool store_is_scratch(const Store *store);
 
