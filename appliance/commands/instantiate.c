@@ -3,6 +3,8 @@
 #include "appliance/context.h"
 #include "appliance/service.h"
 #include "apply/load/pool.h"
+#include "common/home/consumer.h"
+#include "miner/repair/repair.h"
 
 #include <unistd.h>
 
@@ -70,10 +72,19 @@ static bool start_by_copy(const ApplySettings *settings, const Arguments *argume
     return loaded;
 }
 
+/* A load of everything needs nothing that the consumer had, so no damage to that may stand in its way. */
+static bool pass_damage(const char *home, const Section *section, const Arguments *arguments, Error *error)
+{
+    const bool starts_anew = arguments_flag(arguments, "reload") && !arguments_value(arguments, "table");
+    return !starts_anew || arguments_flag(arguments, "dry-run") ||
+           (consumer_give_up_if_damaged(home, section->name, section->spec->kind, error) &&
+            repair_pass_queue_damage(home, error));
+}
+
 static int instantiate_section(const Home *home, const Arguments *arguments, Error *error)
 {
     const Section *section = home_section(home, NULL, arguments_operand(arguments, 0), error);
-    if (!section)
+    if (!section || !pass_damage(home->path.text, section, arguments, error))
         return command_fail(error);
     if (section->spec != &APPLY_SECTION) {
         const Service *service = service_of(section);

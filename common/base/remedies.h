@@ -8,3 +8,9 @@
 #define RESTORE_HINT \
     "Check the disk, move the home aside and run \"placer restore BACKUP\". With no backup, run \"placer init\", " \
     "copy placer.conf over, run \"placer-ship build\" on production, and then \"placer instantiate NAME --reload\"."
+
+/* The same, in a home that propagation feeds. */
+#define RELAY_RESTORE_HINT \
+    "Check the disk, move the home aside and run \"placer restore BACKUP\". With no backup, run \"placer init\" and " \
+    "copy placer.conf over. Then on the sending host run \"placer remove NAME\" and \"placer resume NAME\", and " \
+    "load this home's targets again."

@@ -1,10 +1,19 @@
 #include "common/build/manifest.h"
 
+#include "common/base/crc32c.h"
+#include "common/base/remedies.h"
+#include "common/io/folder.h"
 #include "common/json/document.h"
 
+#include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #define NEW_BUILD_HINT "Run \"placer-ship build\" again."
+
+enum {
+    READ_SIZE = 256 * 1024
+};
 
 Path build_catalog_path(const char *folder, Catalog catalog, uint32_t segment)
 {
@@ -100,12 +109,68 @@ static Path manifest_path(const char *folder)
     return path_format("%s/manifest.json", folder);
 }
 
+static bool checksum_file(const char *path, uint32_t *checksum, Error *error)
+{
+    File file;
+    uint8_t *chunk = memory_alloc(READ_SIZE);
+    bool done = file_open(&file, path, O_RDONLY, error);
+    size_t got = READ_SIZE;
+    *checksum = 0;
+    for (uint64_t offset = 0; done && got == READ_SIZE; offset += got) {
+        done = file_read_at(&file, chunk, READ_SIZE, offset, &got, error);
+        *checksum = done ? crc32c(*checksum, chunk, got) : 0;
+    }
+    file_close(&file);
+    free(chunk);
+    return done;
+}
+
+/* The copied files have numbers for names. Logs have checksums of their own. */
+static bool add_checksums(json_t *checksums, const char *folder, const char *prefix, Error *error)
+{
+    NameList names = {0};
+    bool done = folder_list(path_format("%s/%s", folder, prefix).text, &names, error);
+    for (size_t at = 0; done && at < names.count; at++) {
+        const Path name = path_format("%s%s", prefix, names.names[at]);
+        uint32_t checksum;
+        if (strspn(names.names[at], "0123456789ABCDEF") == 0)
+            continue;
+        done = checksum_file(path_format("%s/%s", folder, name.text).text, &checksum, error);
+        tree_set_int(checksums, name.text, checksum);
+    }
+    name_list_free(&names);
+    return done;
+}
+
 bool manifest_save(const char *folder, const Manifest *manifest, Error *error)
 {
-    json_t *tree = manifest_to_tree(manifest);
-    const bool saved = document_save(manifest_path(folder).text, BUILD_FORMAT_VERSION, tree, true, error);
+    json_t *tree = manifest_to_tree(manifest), *checksums = tree_object(tree, "checksums");
+    const bool saved = add_checksums(checksums, folder, "", error) &&
+                       add_checksums(checksums, folder, "pg_xact/", error) &&
+                       document_save(manifest_path(folder).text, BUILD_FORMAT_VERSION, tree, true, error);
     json_decref(tree);
     return saved;
+}
+
+static bool check_file(const char *path, int64_t wanted, Error *error)
+{
+    uint32_t found;
+    if (!checksum_file(path, &found, error))
+        return error->system_code == ENOENT && error_set(error, ERROR_CORRUPT, REPAIR_HINT, "\"%s\" is missing", path);
+    return found == wanted ||
+           error_set(error, ERROR_CORRUPT, REPAIR_HINT, "\"%s\" is damaged: it fails its checksum", path);
+}
+
+bool manifest_check_files(const char *folder, Error *error)
+{
+    json_t *tree = NULL, *checksum;
+    const char *name;
+    bool sound = document_load(manifest_path(folder).text, BUILD_FORMAT_VERSION, &tree, error);
+    json_object_foreach(json_object_get(tree, "checksums"), name, checksum) {
+        sound = sound && check_file(path_format("%s/%s", folder, name).text, json_integer_value(checksum), error);
+    }
+    json_decref(tree);
+    return sound;
 }
 
 bool manifest_load(const char *folder, Manifest *manifest, Error *error)
@@ -114,7 +179,7 @@ bool manifest_load(const char *folder, Manifest *manifest, Error *error)
     if (!document_load(manifest_path(folder).text, BUILD_FORMAT_VERSION, &tree, error))
         return false;
     if (!tree)
-        return error_set(error, ERROR_CORRUPT, NEW_BUILD_HINT, "build \"%s\" has no manifest", folder);
+        return error_set(error, ERROR_CORRUPT, REPAIR_HINT, "build \"%s\" has no manifest", folder);
     const bool read = manifest_from_tree(tree, manifest, error);
     json_decref(tree);
     return read;

@@ -1,6 +1,6 @@
 /* A build is one database's catalog files, copied in backup mode. Its folder holds:
  *
- *   manifest.json     written last
+ *   manifest.json     written last, with a checksum of each copied file
  *   OID, OID.1, ...   the main fork of each of CATALOGS as it was read, named by the catalog's OID
  *   pg_xact/0000 ...  every file of pg_xact, copied after the catalogs
  *   logs/             for a home that serves another cluster, this one's log up to the build's end */
@@ -47,3 +47,5 @@ json_t *manifest_to_tree(const Manifest *manifest);
 MUST_CHECK bool manifest_from_tree(const json_t *tree, Manifest *manifest, Error *error);
 MUST_CHECK bool manifest_save(const char *folder, const Manifest *manifest, Error *error);
 MUST_CHECK bool manifest_load(const char *folder, Manifest *manifest, Error *error);
+/* Fails if a copied file is damaged or gone. A folder with no checksums, such as a base backup, passes. */
+MUST_CHECK bool manifest_check_files(const char *folder, Error *error);

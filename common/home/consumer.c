@@ -120,6 +120,7 @@ bool consumer_load(const char *home, const char *name, Consumer *consumer, Error
         .exists = record != NULL,
         .released = position_from_tree(record),
         .held_since = tree_scn(record, "held_since"),
+        .began = tree_scn(record, "began_scn"),
         .loading = tree_bool(record, "loading"),
         .paused = tree_bool(record, "paused"),
         .until = tree_scn(record, "until"),
@@ -145,6 +146,7 @@ static bool save(const char *home, const char *name, const Consumer *consumer, E
     tree_set_text(record, "kind", consumer->kind);
     position_add_to_tree(record, &consumer->released);
     tree_set_scn(record, "held_since", consumer->held_since);
+    tree_set_scn(record, "began_scn", consumer->began);
     tree_set_bool(record, "loading", consumer->loading);
     tree_set_bool(record, "paused", consumer->paused);
     tree_set_scn(record, "until", consumer->until);
@@ -174,6 +176,8 @@ static bool apply_change(const char *home, Consumer *consumer, ConsumerChange *c
     if (!held && !consumer->lost && !consumer->ended && consumer->released.scn == 0 &&
         !queue_find_sound_start(home, &consumer->released.scn, error))
         return false;
+    if (!consumer->exists)
+        consumer->began = consumer->released.scn;
     QueueHead head;
     Error torn;
     if ((!held || consumer->released.scn < released) && queue_head_load(home, &head, &torn))

@@ -19,6 +19,7 @@ typedef struct {
     char kind[16];     /* "apply", "kafka", "propagate" or "subscriber" */
     Position released; /* durable at the consumer's far end; the queue keeps everything after it */
     Scn held_since;    /* the queue's end when it began to hold older changes, which do not count towards max_hold */
+    Scn began;         /* its position when its record was made; 0 if that is not known */
     bool loading;      /* a first load has begun and not finished */
     bool paused;
     Scn until;     /* stop before the first commit past this; 0 for never */

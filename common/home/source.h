@@ -4,6 +4,7 @@
  *   {"system_id": "7301…", "server_version": 150008, "segment_size": 16777216,
  *    "dropped_xid": 812,        the highest xid in any queue file that was purged
  *    "databases": {"app": {"oid": 16384, "encoding": "UTF8", "fence_xid": 740, "build_scn": "0/3000100"}},
+ *    "census": {...}, "holes": [...],      what capture has noticed: miner/capture/census.h and holes.h
  *    "replaced": ["7288…"],     earlier clusters that this one is an upgrade of
  *    "rewinds": [{"timeline": 1, "scn": "0/5000000"}]}      commits on that timeline from there on were taken back
  *

@@ -59,23 +59,22 @@ static bool check_file(const char *home, Scn file, uint64_t size, Scn last, Queu
     return true;
 }
 
-static bool check_files(const char *home, const QueueHead *head, QueueDamage *damage, Error *error)
+static bool check_files(const char *home, Scn after, const QueueEnd *end, QueueDamage *damage, Error *error)
 {
     QueueFile *files;
     size_t count;
-    const QueueEnd *end = &head->end;
-    const bool has_head = head->generation != 0;
+    *damage = (QueueDamage){0};
     bool done = queue_list(home, &files, &count, error);
-    while (has_head && count > 0 && files[count - 1].after >= end->file)
+    while (end && count > 0 && files[count - 1].after >= end->file)
         count--;
     for (size_t at = 0; done && at < count; at++) {
-        const Scn last = at + 1 < count ? files[at + 1].after : has_head ? end->file : SCN_MAX;
-        done = check_file(home, files[at].after, UINT64_MAX, last, damage, error);
+        const Scn last = at + 1 < count ? files[at + 1].after : end ? end->file : SCN_MAX;
+        done = last <= after || check_file(home, files[at].after, UINT64_MAX, last, damage, error);
     }
     free(files);
-    if (done && has_head && end->size > 0)
+    if (done && end && end->size > 0 && end->last_commit > after)
         done = check_file(home, end->file, end->size, end->last_commit, damage, error);
-    if (has_head && !damage->found)
+    if (end && !damage->found)
         damage->sound = *end;
     return done;
 }
@@ -88,15 +87,16 @@ static QueueHead head_if_readable(const char *home)
 }
 
 /* A writer that starts meanwhile may cut back what is being read. */
-bool queue_find_damage(const char *home, QueueDamage *damage, Error *error)
+bool queue_find_damage(const char *home, Scn after, const QueueEnd *end, QueueDamage *damage, Error *error)
 {
+    if (end)
+        return check_files(home, after, end, damage, error);
     for (;;) {
         const QueueHead head = head_if_readable(home);
-        *damage = (QueueDamage){0};
-        if (!check_files(home, &head, damage, error))
+        if (!check_files(home, after, head.generation != 0 ? &head.end : NULL, damage, error))
             return false;
-        const QueueHead after = head_if_readable(home);
-        if (!damage->found || after.generation == head.generation || damage->last_file < after.end.file)
+        const QueueHead later = head_if_readable(home);
+        if (!damage->found || later.generation == head.generation || damage->last_file < later.end.file)
             return true;
     }
 }

@@ -13,9 +13,9 @@ typedef struct {
     Scn last_file;  /* the last damaged file */
 } QueueDamage;
 
-/* Reads the whole queue, beside its writer and purges. Without a readable head, the last file counts as ending with its
- * last whole transaction. */
-MUST_CHECK bool queue_find_damage(const char *home, QueueDamage *damage, Error *error);
+/* Reads the files that have commits after `after`, beside the writer and purges, up to `end` or with NULL the head's.
+ * Without a readable head either, the last file counts as ending with its last whole transaction. */
+MUST_CHECK bool queue_find_damage(const char *home, Scn after, const QueueEnd *end, QueueDamage *damage, Error *error);
 
 /* Returns once a running writer has left that file. */
 MUST_CHECK bool queue_mark(const char *home, Scn file, Error *error);

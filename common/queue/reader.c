@@ -3,6 +3,7 @@
 #include "common/base/remedies.h"
 #include "common/io/watch.h"
 #include "common/queue/block.h"
+#include "common/queue/damage.h"
 #include "common/queue/decoder.h"
 #include "common/queue/head.h"
 
@@ -109,6 +110,10 @@ static bool open_next_file(QueueReader *reader, Error *error)
     const Scn next = decoder_last_commit(reader->decoder);
     if (decoder_in_transaction(reader->decoder) || next <= reader->file_name)
         return error_set(error, ERROR_CORRUPT, NULL, "the file is cut short");
+    const Path finished = queue_file_path(reader->home, reader->file_name);
+    if (!path_exists(queue_file_path(reader->home, next).text) &&
+        path_exists(finished.text)) /* a purge takes the older first */
+        return error_set(error, ERROR_CORRUPT, NULL, "the file is cut short, or the next is missing");
     return open_file(reader, next, error) || (error->system_code == ENOENT && refuse_purged(next, error));
 }
 
@@ -138,7 +143,7 @@ static bool name_the_place(const QueueReader *reader, Error *error)
 {
     if (error->kind != ERROR_CORRUPT)
         return false;
-    error_hint(error, REPAIR_HINT " It mines those changes again if it can. Otherwise: " START_AGAIN_HINT);
+    error_hint(error, "%s", queue_is_marked(reader->home, reader->file_name) ? START_AGAIN_HINT : REPAIR_HINT);
     return error_prefix(error, "queue file \"%s\", byte %" PRIu64,
                         queue_file_path(reader->home, reader->file_name).text, reader->offset);
 }

@@ -1,5 +1,7 @@
 #include "common/wal/history.h"
 
+#include "common/base/crc32c.h"
+#include "common/base/remedies.h"
 #include "common/base/text.h"
 #include "common/io/folder.h"
 #include "common/wal/archive.h"
@@ -11,6 +13,11 @@
 #include <stdlib.h>
 
 static const char BLANKS[] = " \t\r";
+
+/* A comment that ends a home's copy, with the checksum between its two marks. No flipped bit can remove both. */
+#define CHECKSUM_OPENING "\n# placer "
+#define CHECKSUM_CLOSING " crc32c\n"
+#define CHECKSUM_LINE_SIZE (sizeof(CHECKSUM_OPENING "00000000" CHECKSUM_CLOSING) - 1)
 
 SegmentName history_name(uint32_t timeline)
 {
@@ -68,6 +75,29 @@ bool history_parse(uint32_t timeline, const void *text, size_t size, History *hi
     return true;
 }
 
+void history_add_checksum(Buffer *text)
+{
+    buffer_format(text, CHECKSUM_OPENING "%08" PRIx32 CHECKSUM_CLOSING, crc32c(0, text->data, text->size));
+}
+
+static bool check_checksum(const char *path, Buffer *text, Error *error)
+{
+    if (text->size < CHECKSUM_LINE_SIZE)
+        return true;
+    const char *whole = buffer_text(text);
+    const size_t size = text->size - CHECKSUM_LINE_SIZE;
+    if (!text_starts_with(whole + size, CHECKSUM_OPENING) &&
+        !text_equal(whole + text->size - strlen(CHECKSUM_CLOSING), CHECKSUM_CLOSING))
+        return true;
+    Buffer wanted = {0};
+    buffer_add(&wanted, whole, size);
+    history_add_checksum(&wanted);
+    const bool sound = memcmp(wanted.data, whole, text->size) == 0;
+    buffer_free(&wanted);
+    return sound || error_set(error, ERROR_CORRUPT, REPAIR_HINT,
+                              "timeline history \"%s\" is damaged: it fails its checksum", path);
+}
+
 bool history_load(const char *folder, uint32_t timeline, History *history, Error *error)
 {
     *history = (History){0};
@@ -82,6 +112,7 @@ bool history_load(const char *folder, uint32_t timeline, History *history, Error
     }
     Buffer text = {0};
     const bool done = archive_load(path.text, HISTORY_MAX_SIZE, &text, error) &&
+                      check_checksum(path.text, &text, error) &&
                       history_parse(timeline, text.data, text.size, history, error);
     buffer_free(&text);
     return done;

@@ -1,6 +1,7 @@
 /* A timeline's ancestry, as its .history file gives it. */
 #pragma once
 
+#include "common/base/buffer.h"
 #include "common/base/error.h"
 #include "common/base/scn.h"
 
@@ -33,6 +34,8 @@ MUST_CHECK bool history_load(const char *folder, uint32_t timeline, History *his
 MUST_CHECK bool history_newest(const char *folder, uint32_t *timeline, Error *error);
 /* Stands in for a history that is not at hand: it knows of no ancestors. */
 History history_alone(uint32_t timeline);
+/* For a copy that is to be stored: a history file has no checksum of its own. history_load() checks it. */
+void history_add_checksum(Buffer *text);
 void history_free(History *history);
 
 uint32_t history_timeline(const History *history);

@@ -70,6 +70,12 @@ static bool refuse(Database *database, Catalog catalog, const char *hint, const 
     return store_fail(database->store, &error);
 }
 
+static bool check_files(Database *database, const char *folder)
+{
+    Error error;
+    return manifest_check_files(folder, &error) || store_fail(database->store, &error);
+}
+
 void load_build(Database *database, const char *folder, const Manifest *manifest)
 {
     database->info.oid = manifest->database_oid;
@@ -77,7 +83,7 @@ void load_build(Database *database, const char *folder, const Manifest *manifest
     database->info.major_version = manifest->server_version / VERSION_NUMBER_PER_MAJOR;
     database->info.encoding = manifest->encoding;
     database->tablespace = manifest->tablespace;
-    if (!load_check_version(database->store, database->info.major_version))
+    if (!load_check_version(database->store, database->info.major_version) || !check_files(database, folder))
         return;
     for (Catalog catalog = 0; catalog < CATALOG_COUNT; catalog++) {
         const FileId named = {.tablespace = manifest->files[catalog].tablespace,
@@ -144,6 +150,7 @@ static void judge_catalog(Judge *judge, Catalog catalog)
 void load_finish(Database *database, const char *folder)
 {
     Judge judge = {0};
+    check_files(database, folder);
     xact_open(&judge.xact, database, folder);
     judge_catalog(&judge, PG_ATTRIBUTE);
     logical_read_layouts(database);

@@ -2,6 +2,7 @@
  * are little-endian, and each list starts with a u32 count. */
 #include "miner/engine/state.h"
 
+#include "common/base/remedies.h"
 #include "common/json/document.h"
 
 enum {
@@ -100,7 +101,6 @@ bool miner_restore(Miner *miner, const void *state, size_t size, bool read_only,
     if (!open_set_restore(&miner->open, &cursor, error))
         return false;
     if (cursor.overrun || cursor.left > 0)
-        return error_set(error, ERROR_CORRUPT, "Restore the home from a backup, or start again from a new build.",
-                         "the miner's saved state is damaged");
+        return error_set(error, ERROR_CORRUPT, REPAIR_HINT, "the miner's saved state is damaged");
     return true;
 }

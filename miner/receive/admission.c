@@ -123,13 +123,17 @@ bool admission_store_history(const char *home, uint32_t timeline, const void *te
     History offered = {0};
     History kept = {0};
     File lock = {0};
+    Buffer checked = {0};
+    buffer_add(&checked, text, size);
+    history_add_checksum(&checked);
     bool stored = history_parse(timeline, text, size, &offered, error) &&
                   home_lock(home, "logs", HOME_SHORT_LOCK_WAIT_MS, &lock, error);
     if (stored && path_exists(path.text))
         stored = history_load(folder.text, timeline, &kept, error) &&
                  (same_ancestry(&kept, &offered) || segment_refuse_other_contents(name.text, error));
     else if (stored)
-        stored = file_replace(path.text, text, size, true, error);
+        stored = file_replace(path.text, checked.data, checked.size, true, error);
+    buffer_free(&checked);
     file_close(&lock);
     history_free(&offered);
     history_free(&kept);

@@ -1,14 +1,19 @@
 #include "miner/retention/backup.h"
 
 #include "common/base/log.h"
+#include "common/base/remedies.h"
 #include "common/base/text.h"
 #include "common/home/home.h"
 #include "common/io/copy.h"
+#include "common/queue/damage.h"
 #include "miner/capture/control/outlook.h"
 #include "miner/capture/control/turn.h"
 #include "miner/capture/saved/restart_point.h"
+#include "miner/repair/repair.h"
 
 #include <stdlib.h>
+
+static const char STAGE[] = "/backup.draft";
 
 /* What is left out, or copied in a way of its own. */
 static bool is_special(const char *name)
@@ -30,14 +35,16 @@ static bool copy_part(const char *from, const char *to, const char *name, CopyKi
 /* Of the rest, only builds are large, and those never change. */
 static bool stage_records(const char *home, const char *stage, Error *error)
 {
-    NameList list;
-    bool done = folder_list(home, &list, error);
+    NameList list = {0};
+    File lock; /* so that the roster and the records agree */
+    bool done = home_lock(home, "consumers", HOME_SHORT_LOCK_WAIT_MS, &lock, error) && folder_list(home, &list, error);
     for (size_t at = 0; done && at < list.count; at++) {
         const char *name = list.names[at];
         if (!is_special(name))
             done = copy_part(home, stage, name, text_equal(name, "builds") ? COPY_LINKS : COPY_CONTENTS, error);
     }
     name_list_free(&list);
+    file_close(&lock);
     return done;
 }
 
@@ -49,9 +56,10 @@ static bool stage_queue(const char *home, const char *stage, Error *error)
     bool done = folder_create(queue_folder(stage).text, error) &&
                 copy_tree(queue_head_path(home).text, queue_head_path(stage).text, COPY_CONTENTS, error) &&
                 queue_list(home, &files, &count, error);
-    for (size_t at = 0; done && at < count; at++)
-        done = copy_tree(queue_file_path(home, files[at].after).text, queue_file_path(stage, files[at].after).text,
-                         COPY_LINKS, error);
+    for (const QueueFile *file = files; done && file < files + count; file++)
+        done = copy_tree(queue_file_path(home, file->after).text, queue_file_path(stage, file->after).text, COPY_LINKS,
+                         error) &&
+               (!queue_is_marked(home, file->after) || queue_mark(stage, file->after, error));
     free(files);
     return done;
 }
@@ -80,6 +88,15 @@ static bool stage_logs(const char *home, const char *stage, const Outlook *outlo
     return done;
 }
 
+/* A backup has no restart points, by which its check could tell that the dictionary is gone. */
+static bool check_has_state(const char *home, const Outlook *outlook, Error *error)
+{
+    RestartPoint oldest;
+    return restart_point_oldest(home, &oldest, error) &&
+           (oldest.scn == 0 || outlook->point.identity.system_id != 0 ||
+            error_set(error, ERROR_CORRUPT, REPAIR_HINT, "cannot back up the home: its dictionary is gone"));
+}
+
 /* Gathers the backup inside the home, mostly as links, so that capture and purges are held up only briefly. */
 static bool stage_home(const char *home, const char *stage, BackupRecord *record, Error *error)
 {
@@ -87,7 +104,7 @@ static bool stage_home(const char *home, const char *stage, BackupRecord *record
     File purge_lock = {0};
     const bool done = folder_remove(stage, error) && folder_create(stage, error) &&
                       home_lock(home, PURGE_LOCK, HOME_SHORT_LOCK_WAIT_MS, &purge_lock, error) &&
-                      outlook_take(home, &outlook, error) &&
+                      outlook_take(home, &outlook, error) && check_has_state(home, &outlook, error) &&
                       (outlook.point.identity.system_id == 0 || state_copy(home, stage, error)) &&
                       stage_records(home, stage, error) && stage_queue(home, stage, error) &&
                       stage_logs(home, stage, &outlook, error);
@@ -141,7 +158,18 @@ static bool prepare_folder(const char *home, const char *folder, Error *error)
 
 static Path stage_path(const char *home)
 {
-    return path_format("%s/backup.draft", home);
+    return path_format("%s%s", home, STAGE);
+}
+
+/* A backup of damage could not be restored, and would release the logs of the last good one. */
+static bool check_stage(const char *stage, Error *error)
+{
+    if (repair_check_copy(stage, error))
+        return true;
+    char *part = strstr(error->message, STAGE); /* the home's own file is the one to name */
+    if (part)
+        memmove(part, part + strlen(STAGE), strlen(part + strlen(STAGE)) + 1);
+    return error_prefix(error, "cannot back up the home");
 }
 
 bool backup_clear_leftovers(const char *home, Error *error)
@@ -168,8 +196,8 @@ bool backup_take(const char *home, const char *folder, BackupRecord *record, Err
                 lock_backup(home, &lock, error) && stage_home(home, stage.text, record, error) &&
                 hold_logs(home, record, &provisional, error);
     turn_release(&turn);
-    done = done && copy_tree(stage.text, folder, COPY_CONTENTS, error) && backup_record_save(folder, record, error) &&
-           backup_record_save(home, record, error);
+    done = done && check_stage(stage.text, error) && copy_tree(stage.text, folder, COPY_CONTENTS, error) &&
+           backup_record_save(folder, record, error) && backup_record_save(home, record, error);
     log_progress_end();
     if (lock.path)
         clean_up(home, stage.text, provisional && !done);

@@ -6,7 +6,8 @@
 
 #include "miner/retention/backup_record.h"
 
-/* Works while the home runs. The folder must be new or empty. On success it is the home's newest backup. */
+/* Works while the home runs. The folder must be new or empty, and the home sound. On success it is the home's newest
+ * backup. */
 MUST_CHECK bool backup_take(const char *home, const char *folder, BackupRecord *record, Error *error);
 /* Removes the links that a killed backup left in the home. Hold the purge lock. */
 MUST_CHECK bool backup_clear_leftovers(const char *home, Error *error);

@@ -5,6 +5,7 @@
 #include "common/home/home.h"
 #include "common/io/copy.h"
 #include "miner/capture/saved/point.h"
+#include "miner/repair/repair.h"
 
 static const char IDENTITY[] = "home.json";
 
@@ -17,7 +18,7 @@ static Path marker_path(const char *home)
 static bool load_record(const char *folder, BackupRecord *record, Error *error)
 {
     if (!backup_record_load(folder, record, error))
-        return false;
+        return error->kind == ERROR_CORRUPT && error_hint(error, "Restore another backup.");
     if (record->time == 0 || !path_exists(path_format("%s/%s", folder, IDENTITY).text))
         return error_set(error, ERROR_FAILED, "Name a folder that `placer backup` wrote and finished.",
                          "\"%s\" is not a whole backup of a home", folder);
@@ -80,7 +81,19 @@ static bool mark_restored(const char *home, Error *error)
     const bool loaded = point_load(home, &point, error);
     const bool has_run = point.identity.system_id != 0;
     point_free(&point);
-    return loaded && (!has_run || point_update(home, note_restored, NULL, error));
+    return (loaded && (!has_run || point_update(home, note_restored, NULL, error))) ||
+           error->kind == ERROR_CORRUPT; /* check_restored() names it */
+}
+
+/* The home is made all the same, since this may be the only backup. */
+static bool check_restored(const char *folder, const char *home, Error *error)
+{
+    if (repair_check_copy(home, error))
+        return true;
+    if (error->kind != ERROR_CORRUPT)
+        return false;
+    error_hint(error, "Remove the new home and restore another backup, or run \"placer repair\" on it.");
+    return error_prefix(error, "the backup in \"%s\" is damaged, and so is the home made from it", folder);
 }
 
 /* Without home.json nothing takes the folder for a home, so that goes first and comes back last. */
@@ -97,7 +110,7 @@ bool backup_restore(const char *folder, const char *home, BackupRecord *record, 
     File lock = {0};
     const bool done = load_record(folder, record, error) && check_unused(home, error) && home_create(home, error) &&
                       home_lock(home, "run", HOME_LOCK_WAIT_MS, &lock, error) && fill_home(folder, home, error) &&
-                      home_check(home, NULL, error);
+                      check_restored(folder, home, error);
     file_close(&lock);
     return done;
 }

@@ -8,6 +8,11 @@
 
 #include <stdlib.h>
 
+static Path draft_folder(const char *home)
+{
+    return path_format("%s/rewind.draft", home);
+}
+
 static Path decided_folder(const char *home)
 {
     return path_format("%s/rewind", home);
@@ -60,10 +65,9 @@ static bool choose_queue_end(const char *home, Scn fork, QueueEnd *end, Error *e
     return true;
 }
 
-/* What the operator has decided since the restart point still stands. */
-static void carry_decisions(const json_t *now, json_t *then)
+void rewind_carry_decisions(const json_t *now, json_t *then)
 {
-    static const char *const keys[] = {"dropped", "skips", "restored", "first_scn"};
+    static const char *const keys[] = {"dropped", "skips", "restored", "first_scn", "rules", "tracked", "holes"};
     for (size_t at = 0; at < LENGTH_OF(keys); at++) {
         json_t *value = json_object_get(now, keys[at]);
         if (value)
@@ -92,19 +96,31 @@ static bool redirect(CommitPoint *then, Dictionary *dictionary, void *context, E
     (void)dictionary;
     const Rewind *rewind = context;
     then->timeline = rewind->plan->fork.new_timeline;
-    carry_decisions(rewind->now.facts, then->facts);
+    rewind_carry_decisions(rewind->now.facts, then->facts);
     forget_skips_past(then->facts, rewind->plan->fork.scn);
     return choose_queue_end(rewind->home, rewind->plan->fork.scn, &then->queue, error);
 }
 
 /* Spill files are copied, not linked, since capture cuts them back and writes on. */
-static bool prepare(Rewind *rewind, const char *draft, Error *error)
+static bool copy_restart_point(const char *home, Scn restart, const char *draft, Error *error)
 {
-    const Path saved = restart_point_path(rewind->home, rewind->plan->restart), spill = state_spill_folder(draft);
-    return folder_remove(draft, error) && folder_create(spill.text, error) &&
-           copy_tree(state_spill_folder(saved.text).text, spill.text, COPY_CONTENTS, error) &&
-           dictionary_copy(state_dictionary_folder(saved.text).text, state_dictionary_folder(draft).text, error) &&
-           point_update(draft, redirect, rewind, error) && folder_sync(draft, error);
+    const Path saved = restart_point_path(home, restart);
+    return copy_tree(state_spill_folder(saved.text).text, state_spill_folder(draft).text, COPY_CONTENTS, error) &&
+           dictionary_copy(state_dictionary_folder(saved.text).text, state_dictionary_folder(draft).text, error);
+}
+
+bool rewind_prepare(const char *home, Scn restart, PointChange *change, void *context, Error *error)
+{
+    const Path draft = draft_folder(home);
+    return folder_remove(draft.text, error) && folder_create(state_spill_folder(draft.text).text, error) &&
+           (restart == 0 || copy_restart_point(home, restart, draft.text, error)) &&
+           point_update(draft.text, change, context, error) && folder_sync(draft.text, error);
+}
+
+bool rewind_decide(const char *home, Scn restart, Error *error)
+{
+    return restart_point_remove_after(home, restart, error) &&
+           file_rename(draft_folder(home).text, decided_folder(home).text, error) && rewind_finish(home, error);
 }
 
 /* Its state is that of the abandoned timeline, and it has no restart point to go back to. */
@@ -121,16 +137,14 @@ static bool forget_stranded_backup(const char *home, const Fork *fork, Error *er
 
 bool rewind_perform(const char *home, const RewindPlan *plan, Error *error)
 {
-    const Path draft = path_format("%s/rewind.draft", home);
     Rewind rewind = {.home = home, .plan = plan};
     File backup_lock = {0}, purge_lock = {0};
     const bool done = home_lock(home, BACKUP_LOCK, HOME_SHORT_LOCK_WAIT_MS, &backup_lock, error) &&
                       home_lock(home, PURGE_LOCK, HOME_SHORT_LOCK_WAIT_MS, &purge_lock, error) &&
-                      point_load(home, &rewind.now, error) && prepare(&rewind, draft.text, error) &&
+                      point_load(home, &rewind.now, error) &&
+                      rewind_prepare(home, plan->restart, redirect, &rewind, error) &&
                       fork_record(home, &rewind.now, &plan->fork, error) &&
-                      forget_stranded_backup(home, &plan->fork, error) &&
-                      restart_point_remove_after(home, plan->restart, error) &&
-                      file_rename(draft.text, decided_folder(home).text, error) && rewind_finish(home, error);
+                      forget_stranded_backup(home, &plan->fork, error) && rewind_decide(home, plan->restart, error);
     point_free(&rewind.now);
     file_close(&purge_lock);
     file_close(&backup_lock);

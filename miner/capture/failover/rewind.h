@@ -20,3 +20,10 @@ MUST_CHECK bool rewind_plan(const char *home, RewindPlan *plan, Error *error);
 MUST_CHECK bool rewind_perform(const char *home, const RewindPlan *plan, Error *error);
 /* Moves a decided rewind into place, if there is one. */
 MUST_CHECK bool rewind_finish(const char *home, Error *error);
+
+/* The steps of a rewind, by which a repair goes back too. Hold BACKUP_LOCK and PURGE_LOCK. The new state is that
+ * restart point's, or with 0 an empty one, after the change. */
+MUST_CHECK bool rewind_prepare(const char *home, Scn restart, PointChange *change, void *context, Error *error);
+MUST_CHECK bool rewind_decide(const char *home, Scn restart, Error *error);
+/* Between the facts of two commit points: what the operator has decided since the restart point still stands. */
+void rewind_carry_decisions(const json_t *now, json_t *then);

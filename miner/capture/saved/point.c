@@ -1,5 +1,6 @@
 #include "miner/capture/saved/point.h"
 
+#include "common/base/remedies.h"
 #include "common/json/document.h"
 #include "common/json/encoded.h"
 
@@ -34,8 +35,7 @@ static bool decode(const Buffer *stored, CommitPoint *point, Error *error)
     point->queue = queue_end_decode(&cursor);
     point->facts = tree_decode(&cursor);
     if (cursor.overrun || !json_is_object(point->facts) || (point->scn != 0 && point->identity.segment_size == 0))
-        return error_set(error, ERROR_CORRUPT, "Restore the home from its backup with `placer restore`.",
-                         "capture's commit point in the dictionary is damaged");
+        return error_set(error, ERROR_CORRUPT, REPAIR_HINT, "capture's commit point in the dictionary is damaged");
     buffer_add(&point->miner, cursor.next, cursor.left);
     return true;
 }

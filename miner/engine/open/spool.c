@@ -1,6 +1,7 @@
 #include "miner/engine/open/spool.h"
 
 #include "common/base/crc32c.h"
+#include "common/base/remedies.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -10,8 +11,6 @@ enum {
     FRAME_TARGET_SIZE = 256 * 1024, /* a frame is read whole, so only one huge change makes it much larger */
     CACHE_STEP = 8 * 1024 * 1024,
 };
-
-static const char DAMAGE_HINT[] = "Restore the home from a backup, or start the database again from a new build.";
 
 static size_t frame_size_at(const Buffer *changes, size_t start)
 {
@@ -84,7 +83,7 @@ static bool fit_file(const File *file, uint64_t size, bool cut, Error *error)
     if (!file_size(file, &found, error))
         return false;
     if (found < size)
-        return error_set(error, ERROR_CORRUPT, DAMAGE_HINT, "spill file \"%s\" has %" PRIu64 " bytes, not %" PRIu64,
+        return error_set(error, ERROR_CORRUPT, REPAIR_HINT, "spill file \"%s\" has %" PRIu64 " bytes, not %" PRIu64,
                          file->path, found, size);
     return found == size || !cut || file_truncate(file, size, error);
 }
@@ -92,7 +91,7 @@ static bool fit_file(const File *file, uint64_t size, bool cut, Error *error)
 bool spool_adopt(Spool *spool, const char *path, uint64_t size, bool cut, Error *error)
 {
     if (!path_exists(path))
-        return error_set(error, ERROR_CORRUPT, DAMAGE_HINT, "spill file \"%s\" is missing", path);
+        return error_set(error, ERROR_CORRUPT, REPAIR_HINT, "spill file \"%s\" is missing", path);
     File file;
     if (!file_open(&file, path, cut ? O_RDWR : O_RDONLY, error))
         return false;
@@ -147,7 +146,7 @@ static bool read_frame(const File *file, uint64_t offset, uint64_t end, Buffer *
         if (crc32c(0, frame->data, size) == header[1])
             return true;
     }
-    return error_set(error, ERROR_CORRUPT, DAMAGE_HINT, "spill file \"%s\" is damaged at byte %" PRIu64, file->path,
+    return error_set(error, ERROR_CORRUPT, REPAIR_HINT, "spill file \"%s\" is damaged at byte %" PRIu64, file->path,
                      offset);
 }
 
@@ -177,5 +176,5 @@ bool spool_reader_load(SpoolReader *reader, Error *error)
 
 bool spool_reader_refuse(Error *error)
 {
-    return error_set(error, ERROR_CORRUPT, DAMAGE_HINT, "the saved changes of an open transaction are damaged");
+    return error_set(error, ERROR_CORRUPT, REPAIR_HINT, "the saved changes of an open transaction are damaged");
 }
