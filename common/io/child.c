@@ -1,14 +1,19 @@
 #include "common/io/child.h"
 
+#include "common/base/clock.h"
+
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum {
-    EXIT_NOT_RUN = 127
+    EXIT_NOT_RUN = 127,
+    READ_SIZE = 64 * 1024,
+    LOOK_MS = 100,
 };
 
 static _Noreturn void become(const char *const *arguments, int output, pid_t parent)
@@ -60,4 +65,31 @@ void child_stop(Child *child)
     if (child->started)
         close(child->output);
     *child = (Child){0};
+}
+
+/* False at the end of the output. */
+static bool read_some(int descriptor, Buffer *output)
+{
+    poll(&(struct pollfd){.fd = descriptor, .events = POLLIN}, 1, LOOK_MS);
+    const ssize_t got = read(descriptor, buffer_reserve(output, READ_SIZE), READ_SIZE);
+    if (got > 0)
+        output->size += (size_t)got;
+    return got > 0 || (got < 0 && (errno == EAGAIN || errno == EINTR));
+}
+
+bool child_run(const char *const *arguments, int64_t timeout_ms, Buffer *output, int *code, Error *error)
+{
+    Child child = {0};
+    if (!child_start(&child, arguments, error))
+        return false;
+    const int64_t deadline = timeout_ms > 0 ? clock_ms() + timeout_ms : INT64_MAX;
+    int status = 0;
+    while (clock_ms() < deadline && read_some(child.output, output))
+        continue;
+    while (!child_has_ended(&child, &status) && clock_ms() < deadline)
+        poll(NULL, 0, 1);
+    const bool ended = child.process == 0;
+    child_stop(&child);
+    *code = WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+    return ended || error_set(error, ERROR_TRANSIENT, NULL, "\"%s\" did not end in time", arguments[0]);
 }

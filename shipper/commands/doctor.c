@@ -8,6 +8,7 @@ static int doctor(const Settings *settings, const Arguments *arguments, Error *e
     check_agent(settings, &findings);
     check_source(settings, &server, &findings);
     check_archive(settings, &server, &findings);
+    check_expiry(settings, &findings);
     check_mining_host(settings, &server, &findings);
     return findings_finish(&findings, arguments_flag(arguments, "json"));
 }

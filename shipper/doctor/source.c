@@ -63,6 +63,7 @@ static void check_archiver(const Settings *settings, const PGresult *archiver, F
     else if (!reads_archive)
         findings_add(findings, FINDING_WARNING, "archive", "Set archive_dir or restore_command in [source].",
                      "the agent knows of no archive, so it cannot get a log that the source has recycled");
+    check_archiver_expiry(settings, command, findings);
     if (pg_bool(archiver, 0, 2))
         findings_add(findings, FINDING_WARNING, "archive", "The source's log says why.",
                      "the source's archiver is failing on \"%s\"", PQgetvalue(archiver, 0, 3));
