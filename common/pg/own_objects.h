@@ -3,6 +3,7 @@
  *
  *   a table of the books   has the same owner as the seal, or as the schema and "progress" if that is the bootstrap
  *                          superuser
+ *   a held_ function, view has the same owner as the seal
  *   "ddl", a ddl_ function belongs to the bootstrap superuser, and so does the schema or function ddl_send
  *   the seal               is a function with a fixed name and body that sets session_replication_role. The server lets
  *                          only a role that may write as a replica make it, and such a role is trusted with any row
@@ -16,7 +17,8 @@
 #define OWN_SCHEMA "placer"
 #define BOOKS_TABLES \
     "format,identity,apply,progress,snapshot,not_carried,load_step,conflict,conflict_count,error,error_data," \
-    "origin_time,restore_point"
+    "origin_time,restore_point,sequence,reloaded,held"
+#define HELD_PREFIX "held_"
 #define PROGRESS_TABLE "progress"
 #define TRIGGER_TABLE "ddl"
 #define TRIGGER_FUNCTION "ddl_send"
@@ -44,7 +46,10 @@
     " members AS (SELECT tableoid AS catalog, oid FROM relations" \
     "  WHERE relname = ANY ('{" BOOKS_TABLES "}') AND relowner IN (TABLE keepers)" \
     "   OR relname = '" TRIGGER_TABLE "' AND relowner = 10 AND EXISTS (TABLE sender)" \
+    "  UNION ALL SELECT c.tableoid, c.oid FROM pg_class c JOIN place n ON n.oid = relnamespace WHERE relkind = 'v'" \
+    "   AND starts_with(relname, '" HELD_PREFIX "') AND relowner IN (SELECT proowner FROM routines WHERE is_seal)" \
     "  UNION ALL SELECT tableoid, oid FROM routines WHERE is_seal" \
+    "   OR starts_with(proname, '" HELD_PREFIX "') AND proowner IN (SELECT proowner FROM routines WHERE is_seal)" \
     "   OR starts_with(proname, '" TRIGGER_FUNCTION_PREFIX "') AND proowner = 10 AND EXISTS (TABLE sender))" \
     " TABLE members UNION ALL SELECT tableoid, oid FROM place WHERE EXISTS (TABLE members))"
 /* A subquery of OIDs, for NOT IN. */
