@@ -91,7 +91,9 @@ static void add_problems(const json_t *status, Findings *findings)
         const bool fails =
             problem_severity(problem) == HEALTH_CRITICAL && !text_equal(tree_text(problem, "kind"), "not_running");
         /* Each consumer's own examination finds these afresh. */
-        if (problem_severity(problem) == HEALTH_OK && text_equal(tree_text(problem, "kind"), "warning"))
+        if ((problem_severity(problem) == HEALTH_OK && text_equal(tree_text(problem, "kind"), "warning")) ||
+            (text_equal(tree_text(problem, "kind"), "unmatched") &&
+             text_starts_with(tree_text_or_empty(problem, "subject"), "apply ")))
             continue;
         findings_add(findings, fails ? FINDING_FAILURE : FINDING_WARNING, tree_text(problem, "subject"),
                      tree_text(problem, "hint"), "%s", tree_text(problem, "message"));

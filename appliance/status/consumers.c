@@ -4,6 +4,7 @@
 #include "appliance/status/worker_state.h"
 #include "apply/feed/binding.h"
 #include "common/base/calendar.h"
+#include "common/base/text.h"
 #include "common/home/consumer.h"
 #include "common/home/home.h"
 #include "common/queue/head.h"
@@ -24,13 +25,17 @@ static int64_t bytes_after(const QueueView *queue, Scn position)
 }
 
 /* Lag is the age of the oldest transaction still to do, so a quiet source shows none and a stuck consumer's grows. */
-static void add_lag(json_t *members, const QueueView *queue, Scn position)
+static void add_lag(json_t *members, const QueueView *queue, const Consumer *consumer, Scn position)
 {
     const QueueEnd *end = &queue->head.end;
     Transaction oldest;
-    Error unreadable;
+    Error unreadable = {0};
     if (position >= end->last_commit || !queue_find_next(queue->home, position, &oldest, &unreadable))
         oldest = (Transaction){0};
+    /* Its next transaction is damaged or purged. A worker says so itself, but a subscriber has none. */
+    if (text_equal(consumer->kind, "subscriber") &&
+        (unreadable.kind == ERROR_CORRUPT || unreadable.kind == ERROR_FAILED))
+        worker_status_fail(members, "failed", &unreadable);
     const uint64_t bytes = oldest.commit_scn && end->through > oldest.commit_scn ? end->through - oldest.commit_scn : 0;
     const int64_t seconds = oldest.commit_time ? (clock_now() - oldest.commit_time) / MICROSECONDS_PER_SECOND : 0;
     tree_set_int(members, "lag_bytes", (int64_t)bytes);
@@ -48,7 +53,7 @@ static void add_position(json_t *members, const QueueView *queue, const Consumer
     tree_set(members, "lag_bytes", json_null());
     tree_set(members, "lag_seconds", json_null());
     if (holds && !consumer->loading)
-        add_lag(members, queue, through > finished ? through - 1 : finished);
+        add_lag(members, queue, consumer, through > finished ? through - 1 : finished);
 }
 
 static void apply_orders(json_t *members, const char *name, const Consumer *consumer)
@@ -56,8 +61,7 @@ static void apply_orders(json_t *members, const char *name, const Consumer *cons
     tree_set_bool(members, "ended", consumer->ended);
     if (consumer->lost) {
         Error lost;
-        error_set(&lost, ERROR_FAILED, NULL, "it held more of the queue than max_hold allows, and was given up");
-        consumer_hint_restart(name, consumer, &lost);
+        consumer_refuse_lost(name, consumer, &lost);
         worker_status_fail(members, "lost", &lost);
     } else if (consumer->ended) {
         worker_status_hold(members, "stopped");

@@ -70,7 +70,8 @@ static void review_named(const ReviewedHome *home, const Review *review, const c
     if (!built) {
         Error omission;
         error_set(&omission, ERROR_FAILED, NULL, "its database \"%s\" is not captured", name);
-        error_hint(&omission, "Correct the name, or run \"placer-ship build --database %s\".", word);
+        error_hint(&omission, "Run \"placer-ship build --database %s\". If the name is wrong, %s.", word,
+                   text_equal(review->stage->kind, "subscriber") ? "create the subscriber anew" : "correct it");
         review_add(review, KIND, NULL, &omission);
     } else if (is_gone(home, name, built)) {
         review_dropped(review, name, word, built);
@@ -109,6 +110,21 @@ static void review_unbuilt(const ReviewedHome *home, const Review *review, const
     free(word);
 }
 
+/* With no database to follow, capture cannot even see new ones. */
+static void review_all_gone(const ReviewedHome *home, const Review *review)
+{
+    const char *name;
+    const json_t *built;
+    json_object_foreach(json_object_get(home->source, "databases"), name, built) {
+        if (!is_gone(home, name, built))
+            return;
+    }
+    Error omission;
+    error_set(&omission, ERROR_FAILED, "Run \"placer-ship build\" for each database that is wanted.",
+              "no database is captured any more");
+    review_add(review, KIND, NULL, &omission);
+}
+
 void review_databases(const ReviewedHome *home, const Review *review)
 {
     const NameList *named = rule_set_databases(review->rules);
@@ -116,6 +132,8 @@ void review_databases(const ReviewedHome *home, const Review *review)
         return;
     for (size_t at = 0; at < named->count; at++)
         review_named(home, review, named->names[at]);
+    if (named->count == 0)
+        review_all_gone(home, review);
     /* Only the sending home can tell whether its propagation wants a new one. */
     const json_t *cluster = named->count > 0 || home->is_relayed ? NULL : json_object_get(census_of(home), "databases");
     for (size_t at = 0; at < json_array_size(cluster); at++)

@@ -131,7 +131,8 @@ static void judge_omissions(json_t *status, const Stage *stage)
     json_array_foreach(json_object_get(stage->members, "omissions"), at, item)
         problems_add_tree(status, severity, tree_text(item, "kind"), stage->title, item);
     json_array_foreach(json_object_get(stage->members, "not_carried"), at, item)
-        problems_add_tree(status, severity, "not_carried", stage->title, item);
+        problems_add_tree(status, tree_bool(item, "is_expected") ? HEALTH_OK : severity, "not_carried", stage->title,
+                          item);
     /* A consumer's own warnings are of what would stop it, if it ever came to pass. */
     json_array_foreach(json_object_get(stage->members, "warnings"), at, item)
         problems_add_tree(status, stage->name ? HEALTH_OK : HEALTH_WARNING, "warning", stage->title, item);

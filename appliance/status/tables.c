@@ -26,7 +26,7 @@ static bool is_behind(const Review *review, const json_t *hole)
     if (text_equal(kind, HOLE_HIDDEN) ||
         (text_equal(kind, HOLE_RULES) && loaded && loaded_time < tree_time(hole, "time")))
         return false;
-    return tree_scn(hole, "scn") <= loaded;
+    return tree_scn(hole, "scn") <= scn_max(loaded, review->record.began);
 }
 
 /* Names the consumer's tables that have the hole; false if there are none. A propagation may have renamed them. */
@@ -70,6 +70,9 @@ static void review_hole(const ReviewedHome *home, const Review *review, const js
 {
     const char *kind = tree_text_or_empty(hole, "kind"), *scn = tree_text_or_empty(hole, "scn");
     const char *database = tree_text_or_empty(hole, "database");
+    /* These stop at a break by themselves. */
+    if (text_equal(kind, HOLE_BREAK) && (review->is_loadable || text_equal(review->stage->kind, "apply")))
+        return;
     Buffer tables = {0};
     if (!is_behind(review, hole) && name_tables(home, review, hole, &tables)) {
         Error omission;
@@ -77,6 +80,11 @@ static void review_hole(const ReviewedHome *home, const Review *review, const js
             error_set(&omission, ERROR_FAILED, NULL,
                       "capture skipped transaction %" PRId64 " of database \"%s\" at %s, so its rows are missing",
                       tree_int(hole, "xid"), database, scn);
+        else if (text_equal(kind, HOLE_BREAK))
+            error_set(
+                &omission, ERROR_FAILED, NULL,
+                "capture of database \"%s\" began again at %s, so changes may be missing, or be another database's",
+                database, scn);
         else if (text_equal(kind, HOLE_HIDDEN))
             error_set(&omission, ERROR_FAILED, NULL,
                       "an exclude of [capture] follows %s through its rename at %s, so it is not captured",

@@ -1,5 +1,6 @@
 #include "miner/capture/state.h"
 
+#include "common/base/remedies.h"
 #include "common/base/signals.h"
 #include "common/io/folder.h"
 #include "miner/capture/census.h"
@@ -117,7 +118,7 @@ static bool check_nothing_was_lost(const char *home, Error *error)
     if (!restart_point_before(home, SCN_MAX, &newest, error))
         return false;
     return newest.scn == 0 ||
-           error_set(error, ERROR_CORRUPT, "Restore the home from its backup with `placer restore`.",
+           error_set(error, ERROR_CORRUPT, REPAIR_HINT,
                      "the dictionary in \"%s\" is gone, although capture has run in this home", home);
 }
 

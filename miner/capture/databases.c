@@ -3,6 +3,7 @@
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "common/home/source.h"
+#include "miner/capture/holes.h"
 
 static bool remove_from_source(json_t *source, void *name, Error *error)
 {
@@ -142,6 +143,7 @@ static bool queue_break(Capture *capture, const json_t *owed, Error *error)
         .database = tree_text_or_empty(owed, "database"),
         .tag = "",
     };
+    holes_note_break(&capture->point, &transaction);
     if (transaction.commit_scn <= capture->queued_through)
         return true;
     Encoder *encoder = queue_writer_encoder(capture->writer);

@@ -71,6 +71,11 @@ void holes_note_skipped(CommitPoint *point, const Transaction *transaction)
     tree_set_int(hole_of(point, HOLE_SKIPPED, transaction), "xid", (int64_t)transaction->xid);
 }
 
+void holes_note_break(CommitPoint *point, const Transaction *transaction)
+{
+    hole_of(point, HOLE_BREAK, transaction);
+}
+
 static bool has_table(const json_t *tables, int64_t oid)
 {
     size_t at = 0;

@@ -11,11 +11,13 @@
 #include "miner/capture/saved/point.h"
 
 #define HOLE_SKIPPED "skipped" /* by `capture skip` */
+#define HOLE_BREAK "break"     /* as MARK_BREAK */
 #define HOLE_RULES "rules"     /* the rules of [capture] were edited */
 #define HOLE_HIDDEN "hidden"   /* an exclude of [capture] followed a table to a name that is captured */
 
 /* Noting one again changes nothing, so a log can be mined twice. */
 void holes_note_skipped(CommitPoint *point, const Transaction *transaction);
+void holes_note_break(CommitPoint *point, const Transaction *transaction);
 void holes_note_hidden(CommitPoint *point, const Transaction *transaction, const Table *table);
 /* Makes these the point's rules from that SCN on, and notes the tables for which that is a change. rules may be NULL.
  */

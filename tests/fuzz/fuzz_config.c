@@ -1,7 +1,11 @@
-/* Any text is either a configuration whose settings can all be read, or a configuration error. */
+/* Any text is either a configuration whose settings can all be read, or a configuration error. A survey of it
+ * finds a fault in just the same cases. */
+#include "common/io/file.h"
 #include "common/rules/settings.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 static const SettingSpec PLAIN_SETTINGS[] = {
     {.key = "live", .type = SETTING_BOOL, .fallback = "on"},
@@ -18,14 +22,34 @@ static const SectionSpec NAMED = {.kind = "apply",
                                   .settings = (const SettingSpec[]){CONSUMER_SETTINGS(true), {0}},
                                   .check = rules_check_section};
 
+static const SectionSpec *const SPECS[] = {&PLAIN, &NAMED};
+
+static bool survey_finds_fault(const uint8_t *data, size_t size)
+{
+    const int file = memfd_create("placer.conf", 0);
+    if (file < 0 || write(file, data, size) != (ssize_t)size)
+        abort();
+    Config *config = NULL;
+    Error error;
+    bool found = !config_survey(path_format("/proc/self/fd/%d", file).text, SPECS, LENGTH_OF(SPECS), &config, &error) ||
+                 config->fault;
+    for (size_t at = 0; !found && at < config->section_count; at++)
+        found = config->sections[at].fault;
+    config_free(config);
+    close(file);
+    return found;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static const SectionSpec *const SPECS[] = {&PLAIN, &NAMED};
     Config *config = NULL;
     Error error;
-    if (!config_parse("placer.conf", (const char *)data, size, SPECS, LENGTH_OF(SPECS), &config, &error)) {
+    const bool parsed = config_parse("placer.conf", (const char *)data, size, SPECS, LENGTH_OF(SPECS), &config, &error);
+    if (parsed == survey_finds_fault(data, size))
+        abort();
+    if (!parsed) {
         if (error.kind != ERROR_CONFIG)
             abort();
         return 0;

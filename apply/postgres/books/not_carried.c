@@ -4,12 +4,16 @@
 
 #include <stdlib.h>
 
+/* An ordinary role owns what it loads. An owner that was withheld for the rights that it lends is another matter. */
+static const char LIST[] =
+    "SELECT object, reason, remedy, CASE part WHEN 'rows' THEN source_oid::bigint END AS rows_of,"
+    " part IS NOT DISTINCT FROM 'owner' AND reason NOT LIKE '%trusted_roles'"
+    " AND NOT current_setting('is_superuser')::bool AS is_expected"
+    " FROM placer.not_carried WHERE apply = $1 ORDER BY object";
+
 bool not_carried_list(PGconn *target, const char *apply, json_t **list, Error *error)
 {
-    return pg_query_rows(target,
-                         "SELECT object, reason, remedy, CASE part WHEN 'rows' THEN source_oid::bigint END AS rows_of"
-                         " FROM placer.not_carried WHERE apply = $1 ORDER BY object",
-                         PG_PARAMETERS(apply), list, error);
+    return pg_query_rows(target, LIST, PG_PARAMETERS(apply), list, error);
 }
 
 /* A note has its object's name only as a label, in which any dot may be the one that follows the schema. */

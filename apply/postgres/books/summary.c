@@ -83,6 +83,11 @@ bool summary_refresh_notes(PGconn *target, const ApplySettings *settings, bool *
     return done;
 }
 
+bool summary_exists(const ApplySettings *settings)
+{
+    return path_exists(summary_path(settings->home, settings->name).text);
+}
+
 bool summary_describe(const char *home, const char *name, json_t *status, Error *error)
 {
     Consumer consumer;

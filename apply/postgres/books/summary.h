@@ -8,5 +8,6 @@
 MUST_CHECK bool summary_refresh(PGconn *target, const ApplySettings *settings, Error *error);
 /* The same, and tells whether anything is listed as not carried. */
 MUST_CHECK bool summary_refresh_notes(PGconn *target, const ApplySettings *settings, bool *has_notes, Error *error);
+bool summary_exists(const ApplySettings *settings);
 /* Adds "applied_scn", "errors", "conflicts", "conflict_counts" and "not_carried". */
 MUST_CHECK bool summary_describe(const char *home, const char *name, json_t *status, Error *error);

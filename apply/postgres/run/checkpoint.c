@@ -106,6 +106,13 @@ bool checkpoints_pending(const Checkpoints *checkpoints)
     return needs_flush(checkpoints) || report_is_stale(checkpoints);
 }
 
+/* An operator deletes a note on the target, or `repair` a damaged summary, and neither raises an event here. */
+static bool summary_may_be_stale(const Checkpoints *checkpoints, int64_t now)
+{
+    return now - checkpoints->summarized_ms >= NOTES_INTERVAL_MS &&
+           (checkpoints->has_notes || !summary_exists(checkpoints->committer->settings));
+}
+
 bool checkpoints_tick(Checkpoints *checkpoints, Error *error)
 {
     const int64_t now = clock_ms();
@@ -117,9 +124,7 @@ bool checkpoints_tick(Checkpoints *checkpoints, Error *error)
         return false;
     if (flush_is_due && !flush(checkpoints, error))
         return false;
-    /* An operator deletes a note on the target, which raises no event here. */
-    if (checkpoints->has_notes && now - checkpoints->summarized_ms >= NOTES_INTERVAL_MS &&
-        !summarize(checkpoints, error))
+    if (summary_may_be_stale(checkpoints, now) && !summarize(checkpoints, error))
         return false;
     if (report_is_stale(checkpoints) && report_is_due(&checkpoints->timer))
         report(checkpoints);

@@ -16,17 +16,18 @@ ITEM = "create table item(id int primary key); insert into item values (1);"
 
 
 class Copy(Pipeline):
-    """A pipeline between two new databases on the module's servers."""
-
-    def __init__(self, sandbox, source, target, schema, settings):
+    @classmethod
+    def of(cls, sandbox, source, target, schema, settings):
+        """A pipeline between two new databases on the module's servers."""
         name = f"shop{next(NUMBERS)}"
         for server in filter(None, (source, target)):
             server.sql(f"create database {name}")
         source.sql(schema, name)
-        super().__init__(sandbox, source, target, name=name, database=name)
-        self.set(settings)
-        self.set_up()
-        self.catch_up()
+        copy = cls(sandbox, source, target, name=name, database=name)
+        copy.set(settings)
+        copy.set_up()
+        copy.catch_up()
+        return copy
 
     def set(self, settings):
         (self.configure if self.target else self.home.configure)(settings)
@@ -79,12 +80,12 @@ def servers(module_sandbox):
 
 @pytest.fixture
 def copy_of(module_sandbox, servers):
-    return lambda schema=ITEM, settings="": Copy(module_sandbox, *servers, schema, settings)
+    return lambda schema=ITEM, settings="": Copy.of(module_sandbox, *servers, schema, settings)
 
 
 @pytest.fixture
 def capture_of(module_sandbox, servers):
-    return lambda schema=ITEM, settings="": Copy(module_sandbox, servers[0], None, schema, settings)
+    return lambda schema=ITEM, settings="": Copy.of(module_sandbox, servers[0], None, schema, settings)
 
 
 def deletion_in(problem):
@@ -107,6 +108,31 @@ def test_an_ordinary_copy_is_ok(copy_of):
         create table sales.more(id int generated always as identity primary key, item int references sales.item);
         create index on sales.more(item); alter table sales.more rename to most""")
     assert copy.found() == []
+
+
+def test_that_an_ordinary_role_owns_its_copy_is_only_a_notice(module_sandbox, servers):
+    source, target = servers
+    if target.version < 15:
+        pytest.skip("an apply needs a superuser on PostgreSQL 14")
+    source.sql("create database plain; create role app_owner")
+    source.sql("""create extension pg_trgm; create schema sales authorization app_owner;
+                  create table log(id int primary key); set role app_owner;
+                  create table sales.item(id serial primary key, name text); comment on table sales.item is 'x';
+                  create view sales.names as select name from sales.item""", "plain")
+    target.sql("""create database plain; create role keeper login; grant create on database plain to keeper;
+                  grant set on parameter session_replication_role to keeper""")
+    target.sql("grant all on schema public to keeper", "plain")
+    copy = Copy(module_sandbox, source, name="plain", database="plain")
+    copy.home.configure(section("apply main", {"database": "plain", "source": source.conninfo_for("plain"),
+                                               "target": target.conninfo_for("plain", "keeper")}))
+    copy.shipper.run("build")
+    copy.home.run("instantiate", "main")
+    copy.change("set role app_owner; create table sales.more(id int primary key)")
+    problem, = copy.problems()
+    assert problem["message"].startswith("view sales.names was not carried: it acts with its owner's rights")
+    target.sql(deletion_in(problem), "plain")
+    copy.catch_up()
+    assert copy.found() == [] and "notice   apply main: the owner of table public.log" in copy.home.run("status").stdout
 
 
 def test_what_was_not_carried_fails_the_check_the_metrics_and_the_alerts_until_its_note_is_deleted(copy_of):
@@ -146,6 +172,20 @@ def test_an_apply_that_was_never_loaded_is_not_ok(copy_of):
     problem, = copy.problems()
     assert (problem["subject"], problem["kind"]) == ("apply second", "not_loaded")
     copy.follow_hint(problem, "placer instantiate")
+    assert copy.found() == []
+
+
+def test_an_interrupted_load_is_not_ok(copy_of):
+    copy = copy_of()
+    blocker = copy.target.session(copy.database)
+    blocker.execute("begin; lock item")
+    load = copy.home.start("instantiate", "main", "--reload")
+    wait_for(lambda: copy.home.status()["applies"]["main"]["state"] == "loading", "the load")
+    assert copy.found() == []
+    load.kill_group()
+    blocker.connection.close()
+    wait_for(lambda: copy.found() == [("apply main", "not_loaded")], "the warning")
+    copy.follow_hint(*copy.problems(), "placer instantiate")
     assert copy.found() == []
 
 
@@ -224,8 +264,7 @@ def test_a_subscriber_that_a_gap_has_stopped_is_critical(capture_of):
 
 
 def test_a_new_database_shows_until_it_is_built_or_accepted(sandbox, servers):
-    pipeline = Copy.__new__(Copy)
-    Pipeline.__init__(pipeline, sandbox, servers[0])
+    pipeline = Copy(sandbox, servers[0])
     pipeline.source.sql(ITEM)
     pipeline.set_up()
     for name, *words in (("audit",), ("late",), ("one", "--database", "app"), ("narrow", "--include", "app.public.*"),
@@ -271,8 +310,13 @@ def test_a_database_that_is_dropped_and_made_again_needs_a_build_and_a_load(copy
 def test_a_database_that_capture_has_dropped_shows(copy_of):
     copy = copy_of()
     copy.subscribe("audit", "--database", copy.database)
+    copy.subscribe("all")
     copy.home.run("capture", "drop", copy.database)
-    assert copy.found() == [("apply main", "database"), ("subscriber audit", "database")]
+    assert copy.found() == [("apply main", "database"), ("subscriber all", "database"),
+                            ("subscriber audit", "database")]
+    copy.follow_hint(copy.problems()[0], "placer-ship build")
+    copy.catch_up(expect=1)
+    assert copy.found() == [("apply main", "stopped"), ("subscriber all", "hole"), ("subscriber audit", "hole")]
 
 
 def test_a_renamed_database_is_followed_through_a_new_build(copy_of):
@@ -334,6 +378,7 @@ def test_a_skipped_transaction_shows_for_each_consumer_that_missed_it(copy_of):
     copy.subscribe("audit", "--database", copy.database)
     copy.subscribe("apart", "--exclude", f"{copy.database}.*.*")
     xid = copy.skip("insert into item values (2)")
+    copy.subscribe("later", "--database", copy.database)
     apply, events, west, audit = copy.problems()
     assert f"capture skipped transaction {xid}" in apply["message"]
     assert copy.found(far) == [("subscriber distant", "hole")]

@@ -117,3 +117,24 @@ def test_it_refuses_if_the_new_cluster_was_written_before_its_build(loaded):
     loaded.catch_up()
     home.run("compare", "main", "--converge")
     loaded.assert_equal()
+
+
+def test_a_database_that_took_the_name_of_the_captured_one_needs_a_new_load(loaded):
+    home = loaded.home
+    loaded.source.sql("alter database app rename to earlier; create database app", "postgres")
+    loaded.source.sql("create table item(id int primary key)")
+    for database in "app", "earlier":
+        loaded.source.sql("update pg_attribute set attoptions = null where attoptions is not null", database)
+    loaded.catch_up()
+    new = upgrade(loaded.source)
+    move_to(loaded, new)
+    loaded.shipper.run("build")
+    assert "placer capture drop app" in home.run("capture", "replace-source", "--force", expect=1).stderr
+    home.run("capture", "drop", "app")
+    home.run("capture", "replace-source")
+    new.sql("insert into item values (1)")
+    assert "instantiate main --reload" in loaded.catch_up(expect=1)
+    home.run("instantiate", "main", "--reload", "--pg-dump", new.bin / "pg_dump")
+    new.sql("insert into item values (2)")
+    loaded.catch_up()
+    assert loaded.target.rows("table item order by 1") == [(1,), (2,)]
