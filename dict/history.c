@@ -167,7 +167,7 @@ static void visit_if_present(void *context, const Version *version)
     Tour *tour = context;
     if (tour->failed || version->definition.kind != DEFINITION_TABLE || !was_current(version, 0))
         return;
-    versions_add_enum_labels(tour->database, version->definition.tree);
+    versions_complete_table(tour->database, version->definition.tree);
     tour->failed = !tour->visit(tour->context, tour->database->info.name, version->definition.tree, tour->error);
 }
 

@@ -5,6 +5,54 @@
 
 #include <stdlib.h>
 
+#define PARENTS_OF(table) \
+    "case when " table ".relispartition then" \
+    "  (select json_agg(json_build_object('oid', p.oid::int8, 'schema', n.nspname, 'name', p.relname) order by " \
+    "a.level)" \
+    "   from pg_partition_ancestors(" table ".oid) with ordinality a(oid, level) join pg_class p on p.oid = a.oid" \
+    "     join pg_namespace n on n.oid = p.relnamespace where a.level > 1) else '[]' end"
+
+/* The columns that name a locale differ between releases. */
+#define COLLATIONS \
+    "select 100::oid as oid, jsonb_build_object('provider', j -> 'datlocprovider', 'collate', datcollate," \
+    "    'ctype', datctype, 'locale', coalesce(j -> 'datlocale', j -> 'daticulocale')) as entry" \
+    "  from pg_database d, to_jsonb(d) j where datname = current_database()" \
+    " union all select oid, jsonb_build_object('provider', collprovider, 'collate', collcollate, 'ctype', collctype," \
+    "    'locale', coalesce(j -> 'colllocale', j -> 'colliculocale'), 'nondeterministic', not collisdeterministic)" \
+    "  from pg_collation c, to_jsonb(c) j where oid <> 100 and oid in (select attcollation from pg_attribute)"
+
+#define RULE_DEPENDENCIES \
+    " join pg_rewrite w on w.ev_class = r.via" \
+    " join pg_depend d on (d.classid, d.objid, d.refclassid) = (w.tableoid, w.oid, 'pg_class'::regclass)" \
+    " join pg_class c on c.oid = d.refobjid"
+
+/* The views through which each materialized view reads. */
+#define REACHED \
+    "select oid as view, oid as via from pg_class where relkind = 'm'" \
+    " union select r.view, c.oid from reached r" RULE_DEPENDENCIES " where c.relkind in ('v', 'm')"
+
+/* pg_depend does not list the columns of a whole row, as in to_json(customer). */
+#define READS \
+    "select view, json_agg(json_build_object('columns', list, 'table', json_build_object('oid', c.oid::int8," \
+    "    'schema', n.nspname, 'name', c.relname, 'parents', " PARENTS_OF( \
+        "c") "))) as list" \
+             " from (select r.view, c.oid, jsonb_agg(distinct jsonb_build_object('name', attname, 'number', attnum)) " \
+             "as list" \
+             "   from reached r" RULE_DEPENDENCIES \
+             " join pg_attribute on attrelid = c.oid and attnum > 0 and not attisdropped" \
+             "   where c.relkind <> 'v' and c.oid <> r.view and (attnum = d.refobjsubid" \
+             "     or strpos(w.ev_action::text, format(':varattno 0 :vartype %s ', c.reltype)) > 0) group by 1, 2) " \
+             "read" \
+             "  join pg_class c on c.oid = read.oid join pg_namespace n on n.oid = c.relnamespace group by 1"
+
+#define INHERITED \
+    "select inhrelid as oid, inhparent from pg_inherits join tables t on t.oid = inhrelid and not relispartition" \
+    " union select h.oid, i.inhparent from inherited h join pg_inherits i on i.inhrelid = h.inhparent"
+
+#define ANCESTORS \
+    "select h.oid, json_agg(json_build_object('oid', p.oid::int8, 'schema', nspname, 'name', relname)) as list" \
+    " from inherited h join pg_class p on p.oid = inhparent join pg_namespace n on n.oid = relnamespace group by 1"
+
 /* The server builds each tree. A deferrable key identifies no row in the log, so it is no replica key. */
 static const char LIST_TABLES[] =
     "with recursive base(oid, base, typmod) as ("
@@ -15,6 +63,8 @@ static const char LIST_TABLES[] =
     "  select c.*, n.nspname from pg_class c join pg_namespace n on n.oid = c.relnamespace"
     "  where c.relkind in ('r', 'p', 'm') and c.oid >= 16384 and c.relpersistence <> 't' "
     "    and c.oid not in " SQL_OWN_TABLES "),"
+    " collations as materialized (" COLLATIONS "), reached as (" REACHED "), reads as materialized (" READS "),"
+    " inherited as (" INHERITED "), ancestors as materialized (" ANCESTORS "),"
     " keys as ("
     "  select t.oid, k.attnum, bool_or(i.indisprimary) as is_primary,"
     "    bool_or(i.indimmediate and i.indisvalid and case t.relreplident when 'i' then i.indisreplident"
@@ -30,28 +80,37 @@ static const char LIST_TABLES[] =
     "    'typmod', greatest(a.atttypmod, b.typmod), 'not_null', a.attnotnull, 'generated', a.attgenerated,"
     "    'default', case when a.attgenerated <> '' then (select json_build_object('sql', pg_get_expr(adbin, adrelid))"
     "      from pg_attrdef where (adrelid, adnum) = (t.oid, a.attnum)) end,"
+    "    'collation_oid', a.attcollation::int8,"
     "    'identity', a.attidentity, 'primary_key', coalesce(k.is_primary, false),"
     "    'replica_key', coalesce(k.is_replica, false),"
     "    'labels', case y.typtype when 'e' then"
     "      (select json_agg(json_build_object('label', enumlabel) order by enumsortorder)"
     "       from pg_enum where enumtypid = y.oid) end,"
-    "    'toastable', a.attlen = -1 and a.attstorage <> 'p' and t.reltoastrelid <> 0) order by a.attnum) as list"
+    "    'toastable', a.attlen = -1 and a.attstorage <> 'p' and t.reltoastrelid <> 0) order by a.attnum) as list,"
+    "    jsonb_object_agg(l.oid, l.entry) filter (where l.oid is not null) as collations,"
+    "    jsonb_object_agg(a.atttypid, jsonb_build_object('composite', y.typtype = 'c')) as types"
     "  from tables t join pg_attribute a on a.attrelid = t.oid and a.attnum > 0 and not a.attisdropped"
     "    join base b on b.oid = a.atttypid join pg_type y on y.oid = b.base left join base e on e.oid = y.typelem"
+    "    left join collations l on l.oid = a.attcollation"
     "    left join keys k on k.oid = t.oid and k.attnum = a.attnum group by 1)"
     " select json_build_object('oid', t.oid::int8, 'schema', t.nspname, 'name', t.relname, 'kind', t.relkind,"
     "   'identity', t.relreplident, 'persistence', t.relpersistence, 'populated', t.relispopulated,"
     "   'of_extension', exists (select from pg_extension x where t.oid = any (x.extconfig)),"
     "   'pages', t.relpages, 'estimated_rows', greatest(t.reltuples, 0)::int8, 'columns', coalesce(c.list, '[]'),"
-    "   'parents', case when t.relispartition then"
-    "     (select json_agg(json_build_object('oid', p.oid::int8, 'schema', n.nspname, 'name', p.relname)"
-    "        order by a.level)"
-    "      from pg_partition_ancestors(t.oid) with ordinality a(oid, level) join pg_class p on p.oid = a.oid"
-    "        join pg_namespace n on n.oid = p.relnamespace where a.level > 1) else '[]' end)"
-    " from tables t left join columns c on c.oid = t.oid"
-    " where not exists (select from pg_depend d where d.classid = 'pg_class'::regclass and d.objid = t.oid"
-    "   and d.deptype = 'e' and not exists (select from pg_extension x where t.oid = any (x.extconfig)))"
-    " order by t.nspname, t.relname";
+    "   'parents', " PARENTS_OF(
+        "t") ","
+             "   'catalog', json_build_object('encoding', pg_char_to_encoding(getdatabaseencoding()), 'types', c.types,"
+             "     'monetary', (select reset_val from pg_settings where name = 'lc_monetary'),"
+             "     'collations', (select jsonb_build_object(oid, entry) from collations where oid = 100)"
+             "       || coalesce(c.collations, '{}'),"
+             "     'ancestors', case when h.oid is not null then json_build_object(t.oid, h.list) end,"
+             "     'views', case t.relkind when 'm' then"
+             "       json_build_object(t.oid, coalesce(r.list, '[]')) end))"
+             " from tables t left join columns c on c.oid = t.oid left join ancestors h on h.oid = t.oid"
+             "   left join reads r on r.view = t.oid"
+             " where not exists (select from pg_depend d where d.classid = 'pg_class'::regclass and d.objid = t.oid"
+             "   and d.deptype = 'e' and not exists (select from pg_extension x where t.oid = any (x.extconfig)))"
+             " order by t.nspname, t.relname";
 
 static bool add_table(const char *text, const Table **tables, size_t *count, Error *error)
 {

@@ -144,6 +144,15 @@ static bool is_of_kind(Encoded node, NodeKind kind)
     return node.size > 0 && node.bytes[0] == kind;
 }
 
+void encoded_extend(Buffer *out, Encoded object, const char *key, const json_t *value)
+{
+    const EncodedMembers members = encoded_members(is_of_kind(object, NODE_OBJECT) ? object : (Encoded){0});
+    encode_counted(out, NODE_OBJECT, members.left + 1);
+    buffer_add(out, members.rest.next, members.rest.left);
+    buffer_add_string(out, key);
+    tree_encode(out, value);
+}
+
 bool encoded_is_array(Encoded node)
 {
     return is_of_kind(node, NODE_ARRAY);

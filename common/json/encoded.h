@@ -18,6 +18,9 @@ typedef struct {
 Encoded encoded_take(Cursor *cursor);
 json_t *encoded_decode(Encoded node);
 
+/* Appends a copy of an object that has one more member. */
+void encoded_extend(Buffer *out, Encoded object, const char *key, const json_t *value);
+
 /* A node that is missing or of another type reads as false, 0 or NULL. */
 bool encoded_is_array(Encoded node);
 bool encoded_bool(Encoded node);

@@ -6,6 +6,12 @@ enum {
     FIRST_USER_OID = 16384, /* whatever initdb made is below it */
 };
 
+enum {
+    DEFAULT_COLLATION_OID = 100,
+    C_COLLATION_OID = 950,
+    POSIX_COLLATION_OID = 951,
+};
+
 /* Types, by their names in pg_type. */
 enum {
     BOOL_OID = 16,

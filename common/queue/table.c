@@ -1,6 +1,8 @@
 #include "common/queue/table.h"
 
+#include <inttypes.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 enum {
@@ -13,6 +15,13 @@ static atomic_uint_fast64_t encoded_bytes;
 uint64_t tables_memory_bytes(void)
 {
     return atomic_load_explicit(&encoded_bytes, memory_order_relaxed) * MEMORY_PER_ENCODED_BYTE;
+}
+
+OidText oid_key_text(uint32_t oid)
+{
+    OidText key;
+    snprintf(key.text, sizeof key.text, "%" PRIu32, oid);
+    return key;
 }
 
 static void read_column_member(const char *key, Encoded value, Arena *arena, Column *column)
@@ -29,6 +38,8 @@ static void read_column_member(const char *key, Encoded value, Arena *arena, Col
         column->typmod = (int32_t)encoded_int(value);
     else if (strcmp(key, "base_type_oid") == 0)
         column->base_type_oid = (uint32_t)encoded_int(value);
+    else if (strcmp(key, "collation_oid") == 0)
+        column->collation_oid = (uint32_t)encoded_int(value);
     else if (strcmp(key, "toastable") == 0)
         column->toastable = encoded_bool(value);
     else if (strcmp(key, "primary_key") == 0)

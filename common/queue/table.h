@@ -23,6 +23,7 @@ typedef struct {
     uint32_t type_oid;
     uint32_t base_type_oid;    /* beneath any domains */
     uint32_t element_type_oid; /* of an array, beneath any domains; else 0 */
+    uint32_t collation_oid;    /* 0 for that of its type */
     int32_t typmod;
     int16_t number; /* attnum on the source, which survives a rename */
     char generated; /* 0, 's' stored, 'v' virtual */
@@ -57,6 +58,13 @@ typedef struct Table {
     Arena arena;
     int references;
 } Table;
+
+typedef struct {
+    char text[sizeof "4294967295"];
+} OidText;
+
+/* An OID as a key in a table's "catalog" (docs/definitions.md). */
+OidText oid_key_text(uint32_t oid);
 
 /* The caller keeps tree, and releases the result. */
 MUST_CHECK bool table_from_tree(json_t *tree, const Table **table, Error *error);

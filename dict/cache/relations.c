@@ -1,9 +1,10 @@
 #include "dict/cache/relations.h"
 
+#include "dict/cache/row_table.h"
 #include "dict/cache/types.h"
 #include "dict/catalog/own.h"
-#include "dict/ddl/versions.h"
 #include "dict/define/names.h"
+#include "dict/define/table_catalog.h"
 
 #include <stdlib.h>
 
@@ -78,50 +79,12 @@ static uint64_t file_key_of(const Row *row)
     return map_key_of_pair(row_oid(row, "reltablespace"), row_oid(row, "relfilenode"));
 }
 
-static bool may_lack_labels(const Table *table)
-{
-    for (size_t at = 0; at < table->column_count; at++) {
-        if (table->columns[at].base_type_oid >= FIRST_USER_OID)
-            return true;
-    }
-    return false;
-}
-
-/* With no DDL pending the stored definition is current, and taking it is several times quicker than making it. */
-static const Table *stored_table(Database *database, uint32_t oid)
-{
-    const Encoded encoded = versions_present_table(database, oid);
-    const Table *table = NULL;
-    Error error;
-    if (encoded.size > 0 && !table_from_encoded(encoded, &table, &error))
-        store_fail(database->store, &error);
-    if (!table || !may_lack_labels(table))
-        return table;
-    table_release(table);
-    return NULL;
-}
-
-/* NULL if it is no table of a user's. */
-static const Table *fresh_table(Database *database, uint32_t oid)
-{
-    const Definition definition = define_object(database, (ObjectId){PG_CLASS, oid});
-    versions_add_enum_labels(database, definition.tree);
-    const Table *table = NULL;
-    Error error;
-    if (definition.kind == DEFINITION_TABLE && !table_from_tree(definition.tree, &table, &error))
-        store_fail(database->store, &error);
-    json_decref(definition.tree);
-    return table;
-}
-
 /* Rows are laid out as the heap's own columns are, even where they belong to another table. */
 static void describe_rows(Database *database, CachedRelation *cached, RelationKind kind, uint32_t table,
                           bool ddl_pending)
 {
     Relation *relation = &cached->relation;
-    relation->table = ddl_pending ? NULL : stored_table(database, table);
-    if (!relation->table)
-        relation->table = fresh_table(database, table);
+    relation->table = row_table(database, table, ddl_pending);
     if (!relation->table)
         return;
     size_t count;
@@ -170,7 +133,8 @@ static const Relation *remember(const Row *row, bool ddl_pending)
     relations_forget(cache, cached->oid);
     map_put(&cache->by_oid, cached->oid, cached);
     map_put(&cache->by_file, cached->file_key, cached);
-    if (ddl_pending || cached->relation.kind == RELATION_RELOAD)
+    const Table *table = cached->relation.table;
+    if (ddl_pending || cached->relation.kind == RELATION_RELOAD || (table && table_catalog_names_others(table)))
         buffer_add_u32(&cache->passing, cached->oid);
     return &cached->relation;
 }

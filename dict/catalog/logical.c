@@ -241,17 +241,27 @@ bool logical_next(RowScan *scan, Row *row)
            store_damaged(scan->database->store, "the index of %s names a missing row", CATALOGS[scan->catalog].name);
 }
 
-bool logical_find_dependency(const Row *object, Catalog catalog, char type, Dependency *dependency)
+Scan logical_dependencies(const Row *object, Catalog catalog)
 {
-    Database *database = object->database;
-    Key prefix = dependencies_key(database, CATALOGS[object->catalog].oid, row_id(object));
+    Key prefix = dependencies_key(object->database, CATALOGS[object->catalog].oid, row_id(object));
     key_add(&prefix, CATALOGS[catalog].oid, OID_SIZE);
-    for (Scan scan = scan_over(prefix); store_next(database->store, &scan);) {
-        if ((char)key_number(&scan.key, TYPE_OFFSET, 1) != type)
+    return scan_over(prefix);
+}
+
+bool logical_next_dependency(Database *database, Scan *scan, char type, Dependency *dependency)
+{
+    while (store_next(database->store, scan)) {
+        if ((char)key_number(&scan->key, TYPE_OFFSET, 1) != type)
             continue;
-        dependency->oid = (uint32_t)key_number(&scan.key, OTHER_OFFSET + OID_SIZE, OID_SIZE);
-        dependency->column = (int16_t)key_number(&scan.key, COLUMN_OFFSET, COLUMN_SIZE);
+        dependency->oid = (uint32_t)key_number(&scan->key, OTHER_OFFSET + OID_SIZE, OID_SIZE);
+        dependency->column = (int16_t)key_number(&scan->key, COLUMN_OFFSET, COLUMN_SIZE);
         return true;
     }
     return false;
+}
+
+bool logical_find_dependency(const Row *object, Catalog catalog, char type, Dependency *dependency)
+{
+    Scan scan = logical_dependencies(object, catalog);
+    return logical_next_dependency(object->database, &scan, type, dependency);
 }

@@ -44,3 +44,6 @@ typedef struct {
 
 /* An object of that catalog on which the row's object depends, with that deptype. */
 bool logical_find_dependency(const Row *object, Catalog catalog, char type, Dependency *dependency);
+/* All of them, for logical_next_dependency(). */
+Scan logical_dependencies(const Row *object, Catalog catalog);
+bool logical_next_dependency(Database *database, Scan *scan, char type, Dependency *dependency);

@@ -2,6 +2,7 @@
 
 #include "common/base/order.h"
 #include "dict/catalog/logical.h"
+#include "dict/define/table_catalog.h"
 
 #include <stdlib.h>
 
@@ -248,8 +249,9 @@ void versions_visit(Database *database, Catalog catalog, VersionVisitor *visit, 
     visit_space(database, SPACE_DEFINITION, catalog, visit, context);
 }
 
-void versions_add_enum_labels(Database *database, json_t *table)
+void versions_complete_table(Database *database, json_t *table)
 {
+    table_catalog_add(database, table);
     const json_t *columns = json_object_get(table, "columns");
     for (size_t i = 0; i < json_array_size(columns); i++) {
         json_t *column = json_array_get(columns, i);

@@ -31,6 +31,6 @@ bool versions_next_mention(Database *database, Scan *scan, ObjectId *object);
 typedef void VersionVisitor(void *context, const Version *version);
 void versions_visit(Database *database, Catalog catalog, VersionVisitor *visit, void *context);
 
-/* Gives a table's enum columns their present "labels", by which conditions order them. They are no part of its
- * definition, which ADD VALUE leaves alone. table may be NULL. */
-void versions_add_enum_labels(Database *database, json_t *table);
+/* Adds what rules need and a definition lacks: the "catalog", and the "labels" of enum columns, by which conditions
+ * order them. ADD VALUE leaves a table's definition alone. */
+void versions_complete_table(Database *database, json_t *table);
