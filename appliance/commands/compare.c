@@ -3,6 +3,7 @@
 #include "apply/compare/print.h"
 #include "common/base/log.h"
 #include "common/json/print.h"
+#include "common/rules/upstream.h"
 
 enum {
     DEFAULT_KEY_LIMIT = 100,
@@ -80,6 +81,7 @@ static int compare(const Home *home, const Arguments *arguments, Error *error)
     ApplySettings settings;
     CompareRequest request = {.settings = &settings};
     const bool ready = apply_settings_load(home->path.text, section, &settings, error) &&
+                       upstream_attach(settings.home, home->config, settings.name, settings.rules, error) &&
                        read_request(arguments, &settings.arena, &request, error);
     const int code = ready ? compare_with(&request, arguments, error) : command_fail(error);
     apply_settings_free(&settings);

@@ -3,6 +3,7 @@
 #include "apply/compare/compare.h"
 #include "common/base/text.h"
 #include "common/json/print.h"
+#include "common/rules/upstream.h"
 
 #include <stdio.h>
 
@@ -68,6 +69,7 @@ static int cutover(const Home *home, const Arguments *arguments, Error *error)
     ApplySettings settings;
     json_t *report = json_object();
     const bool done = apply_settings_load(home->path.text, section, &settings, error) &&
+                      upstream_attach(settings.home, home->config, settings.name, settings.rules, error) &&
                       cut_over(&settings, arguments, report, error);
     json_decref(report);
     apply_settings_free(&settings);

@@ -2,6 +2,7 @@
 #include "appliance/context.h"
 #include "apply/postgres/settings.h"
 #include "common/rules/settings.h"
+#include "common/rules/upstream.h"
 
 #include <stdlib.h>
 
@@ -33,6 +34,7 @@ static int dump_apply(const Home *home, const Arguments *arguments, Error *error
     ApplySettings settings;
     const bool dumped = apply_settings_load(home->path.text, section, &settings, error) &&
                         inventory_check_source(&settings, error) &&
+                        upstream_attach(settings.home, home->config, settings.name, settings.rules, error) &&
                         dump_with(arguments, settings.source, settings.rules, settings.database, error);
     apply_settings_free(&settings);
     return command_result(dumped, error);

@@ -4,6 +4,7 @@
 #include "appliance/service.h"
 #include "apply/load/pool.h"
 #include "common/home/consumer.h"
+#include "common/rules/upstream.h"
 #include "miner/repair/repair.h"
 
 #include <unistd.h>
@@ -97,6 +98,7 @@ static int instantiate_section(const Home *home, const Arguments *arguments, Err
     }
     ApplySettings settings;
     const bool done = apply_settings_load(home->path.text, section, &settings, error) &&
+                      upstream_attach(settings.home, home->config, settings.name, settings.rules, error) &&
                       (arguments_flag(arguments, "no-copy") ? start_without_copy(&settings, arguments, error)
                                                             : start_by_copy(&settings, arguments, error));
     apply_settings_free(&settings);

@@ -1,5 +1,6 @@
 /* poll and ack, and the forced command that offers just those two over SSH. */
 #include "apply/subscriber/poll.h"
+#include "appliance/catalogs.h"
 #include "appliance/context.h"
 #include "apply/format/format.h"
 #include "apply/subscriber/range.h"
@@ -53,6 +54,7 @@ static bool poll_subscriber(const char *home, const char *name, const Arguments 
     if (!home_check(home, NULL, error) || !read_range(arguments, &options, &after, error) ||
         !rule_set_from_arguments(arguments, &narrowing, error))
         return false;
+    catalogs_record(home);
     if (options.follow)
         signals_install();
     options.narrowing = narrowing;

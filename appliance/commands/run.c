@@ -1,3 +1,4 @@
+#include "appliance/catalogs.h"
 #include "appliance/rule_review.h"
 #include "appliance/supervisor/supervisor.h"
 
@@ -5,8 +6,10 @@ static int run(const Arguments *arguments, Error *error)
 {
     Home home;
     const bool opened = home_open(arguments, &home, error);
-    if (opened)
+    if (opened) {
+        catalogs_record(home.path.text);
         rules_review_sections(&home);
+    }
     const bool done = opened && supervise(&home, arguments_flag(arguments, "once"), error);
     home_close(&home);
     return command_result(done, error);

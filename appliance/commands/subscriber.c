@@ -9,6 +9,7 @@
 #include "common/json/print.h"
 #include "common/queue/search.h"
 #include "common/rules/settings.h"
+#include "common/rules/upstream.h"
 
 #include <stdio.h>
 
@@ -63,7 +64,8 @@ static int create(const Home *home, const Arguments *arguments, Error *error)
                          warn_of_unknown_databases(home, arguments, error) &&
                          subscriber_rules(settings, &rules, error) && rules_review(home->path.text, rules, error) &&
                          (!from || range_find_start(home->path.text, from, &after, error)) &&
-                         subscriber_create(home->path.text, name, settings, from ? &after : NULL, &start, error);
+                         subscriber_create(home->path.text, name, settings, from ? &after : NULL, &start, error) &&
+                         upstream_begin(home->path.text, name, rules, error);
     rule_set_free(rules);
     json_decref(settings);
     if (created)

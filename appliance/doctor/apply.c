@@ -9,6 +9,7 @@
 #include "common/home/source.h"
 #include "common/pg/source_checks.h"
 #include "common/pg/sql.h"
+#include "common/rules/upstream.h"
 
 #include <stdlib.h>
 
@@ -166,6 +167,7 @@ void doctor_examine_apply(const ServiceContext *context, Findings *findings)
     Consumer consumer = {0};
     Error error;
     if (apply_settings_load(context->home, context->section, &settings, &error) &&
+        upstream_attach(context->home, context->config, settings.name, settings.rules, &error) &&
         consumer_load(context->home, settings.name, &consumer, &error)) {
         examination.instantiated = consumer.exists && !consumer.loading;
         examine_password(&examination, "source", settings.source);

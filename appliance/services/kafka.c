@@ -2,6 +2,7 @@
 #include "apply/kafka/client.h"
 #include "apply/kafka/load.h"
 #include "apply/kafka/stream.h"
+#include "common/rules/upstream.h"
 
 typedef bool KafkaWork(const KafkaSettings *settings, Error *error);
 
@@ -44,6 +45,7 @@ static bool instantiate_kafka(const ServiceContext *context, const Arguments *ar
     KafkaLoadRequest request = {0};
     RuleSet *only = rule_set_new();
     const bool done = kafka_settings_load(context->home, context->section, &settings, error) &&
+                      upstream_attach(context->home, context->config, settings.name, settings.rules, error) &&
                       read_request(arguments, only, &request, error) && kafka_load(&settings, &request, error);
     rule_set_free(only);
     kafka_settings_free(&settings);

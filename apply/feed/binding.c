@@ -5,6 +5,7 @@
 #include "common/queue/reader.h"
 #include "common/queue/search.h"
 #include "common/rules/edits.h"
+#include "common/rules/upstream.h"
 
 #include <stdio.h>
 
@@ -346,7 +347,8 @@ static void set_loaded(Record *record, const Binding *binding, const void *conte
 
 bool binding_note_load(const Binding *binding, Scn first_scn, Error *error)
 {
-    return record_update(binding, set_loaded, &first_scn, error);
+    return upstream_note_seen(binding->home, binding->name, binding->rules, error) &&
+           record_update(binding, set_loaded, &first_scn, error);
 }
 
 static void set_stop(Record *record, const Binding *binding, const void *stop)
@@ -440,7 +442,12 @@ static PRINTF_LIKE(2, 3) void add_line(NameList *lines, const char *format, ...)
 bool binding_list_unaccepted(const Binding *binding, const RuleSet *earlier, NameList *lines, Error *error)
 {
     Record record;
-    const bool loaded = record_load(binding, &record, error);
+    json_t *source = NULL;
+    const bool loaded = record_load(binding, &record, error) && source_load(binding->home, &source, error);
+    Error upstream;
+    if (loaded && !upstream_check_edits(binding->home, binding->name, source, binding->rules, &upstream))
+        add_line(lines, "%s", upstream.message);
+    json_decref(source);
     const RulesEdit edit = earlier ? rules_compare(earlier, binding->rules, false) : (RulesEdit){0};
     if (edit.line)
         add_line(lines, "the rules were edited: `%s` is %s", edit.line, edit.is_added ? "new" : "gone");
@@ -466,5 +473,6 @@ static void set_accepted(Record *record, const Binding *binding, const void *con
 
 bool binding_accept(const Binding *binding, Error *error)
 {
-    return record_update(binding, set_accepted, NULL, error);
+    return upstream_note_seen(binding->home, binding->name, binding->rules, error) &&
+           record_update(binding, set_accepted, NULL, error);
 }

@@ -1,7 +1,10 @@
 #include "apply/feed/feed.h"
 
 #include "common/base/signals.h"
+#include "common/home/source.h"
+#include "common/io/modified.h"
 #include "common/queue/reader.h"
+#include "common/rules/upstream.h"
 
 #include <stdlib.h>
 
@@ -15,6 +18,8 @@ struct Feed {
     FarEnd far_end;
     bool knows_databases;
     uint64_t generation;
+    FolderStamp source_stamp; /* when source.json was last read, */
+    Scn looked_through;       /* and how far the queue went by then */
     QueueReader *reader;
     Filter *filter;
     Passed passed;
@@ -59,6 +64,7 @@ bool feed_bind(Feed *feed, const char *name, FarEnd far_end, Error *error)
     feed->far_end = far_end;
     filter_set_observer(feed->filter, check_gap, feed);
     return binding_recall(&feed->binding, error) && check_databases(feed, error) &&
+           (far_end == PASSES_ON || upstream_begin(feed->home, name, feed->binding.rules, error)) &&
            binding_catch_up(&feed->binding, feed->position.scn, error);
 }
 
@@ -100,6 +106,27 @@ static bool check_not_stranded(Feed *feed, const Entry *read, Error *error)
     return !feed->position.timeline || consumer_check_not_stranded(feed->home, NULL, &feed->position, error);
 }
 
+/* A propagation's rules are in source.json before anything that went by them is in the queue. */
+static bool follow_source(Feed *feed, const Entry *read, Error *error)
+{
+    const Scn through = queue_reader_through(feed->reader);
+    if (read && through == feed->looked_through && feed->source_stamp.modified)
+        return true;
+    feed->looked_through = through;
+    if (!folder_changed(path_format("%s/source.json", feed->home).text, &feed->source_stamp))
+        return true;
+    json_t *source = NULL;
+    const Binding *binding = &feed->binding;
+    const bool goes_on =
+        source_load(feed->home, &source, error) &&
+        (!binding->name || upstream_check_edits(feed->home, binding->name, source, binding->rules, error));
+    rule_set_take_catalogs(binding->rules, json_object_get(source, "catalogs"));
+    json_decref(source);
+    if (!goes_on)
+        feed->source_stamp = (FolderStamp){0};
+    return goes_on;
+}
+
 bool feed_next(Feed *feed, const Entry **entry, Error *error)
 {
     *entry = NULL;
@@ -107,7 +134,8 @@ bool feed_next(Feed *feed, const Entry **entry, Error *error)
         const Entry *read = NULL;
         if (!beat_if_due(feed, error) || !queue_reader_next(feed->reader, &read, error))
             return false;
-        if ((!read || read->kind == ENTRY_BEGIN) && !check_not_stranded(feed, read, error))
+        if ((!read || read->kind == ENTRY_BEGIN) &&
+            !(check_not_stranded(feed, read, error) && follow_source(feed, read, error)))
             return false;
         feed->at_end = !read;
         if (!read)

@@ -4,6 +4,7 @@
 #include "common/queue/reader.h"
 #include "common/rules/edits.h"
 #include "common/rules/filter.h"
+#include "common/rules/upstream.h"
 
 #include <stdlib.h>
 
@@ -128,6 +129,9 @@ static bool note_entry(Pending *pending, Filter *filter, const Entry *entry, Err
 
 bool pending_read(Pending *pending, Scn after, Error *error)
 {
+    pending->all_hops = pending->rules;
+    pending->rules = rule_set_last_hop(pending->rules);
+    pending->earlier = rule_set_last_hop(pending->earlier);
     Filter *filter = filter_new(pending->rules);
     filter_set_veto(filter, is_loaded, pending);
     filter_set_observer(filter, note_gap, pending);
@@ -145,37 +149,42 @@ bool pending_read(Pending *pending, Scn after, Error *error)
 
 bool pending_has_work(const Pending *pending)
 {
-    bool has_work = rules_compare(pending->earlier, pending->rules, false).line != NULL;
+    bool has_work =
+        rules_compare(pending->earlier, pending->rules, false).line != NULL || upstream_is_edited(pending->all_hops);
     for (size_t at = 0; at < pending->count; at++)
         has_work |= pending->tables[at]->is_stale;
     return has_work;
 }
 
-static const Holder *first_holder(const Pending *pending, const Table *table)
+static const Holder *first_holder(const Pending *pending, const PendingTable *table)
 {
-    return pending->keeps_changes
-               ? NULL
-               : map_get(&pending->holders, table_name_hash((TableName){table->schema, table->name}));
+    return pending->keeps_changes || !table->present ? NULL
+                                                     : map_get(&pending->holders, table_name_hash(table->queued));
 }
 
 /* An earlier load gave it its name before the queue showed that another table still had that. */
 static bool was_loaded_too_soon(const Pending *pending, const PendingTable *table)
 {
     bool too_soon = false;
-    for (const Holder *holder = first_holder(pending, table->present); holder; holder = holder->next)
+    for (const Holder *holder = first_holder(pending, table); holder; holder = holder->next)
         too_soon |= holder->table != table && snapshots_cover_ddl(pending->snapshots, &holder->transaction, table->oid);
     return too_soon && !snapshots_await(pending->snapshots, table->oid);
 }
 
 PendingTable *pending_meet(Pending *pending, const Table *source)
 {
+    const Table queued = rule_set_queued_table(pending->all_hops, pending->database, source, &pending->arena);
+    const UpstreamEffect upstream = upstream_effect_on(pending->all_hops, pending->database, source);
     PendingTable *table = map_get(&pending->by_oid, source->oid);
     if (!table)
-        table = add_known_table(pending, source);
+        table = add_known_table(pending, &queued);
+    if (upstream.is_new)
+        table->copy = (TableName){0};
     table->present = source;
+    table->queued = (TableName){queued.schema, queued.name};
     table->is_stale |=
-        was_loaded_too_soon(pending, table) ||
-        (table->copy.name && rules_change_layout(pending->earlier, pending->rules, source, pending->database));
+        upstream.is_changed || was_loaded_too_soon(pending, table) ||
+        (table->copy.name && rules_change_layout(pending->earlier, pending->rules, &queued, pending->database));
     return table;
 }
 
@@ -184,8 +193,7 @@ void pending_choose(Pending *pending, PendingTable *table)
     if (table->is_chosen)
         return;
     table->is_chosen = true;
-    for (const Holder *holder = table->present ? first_holder(pending, table->present) : NULL; holder;
-         holder = holder->next) {
+    for (const Holder *holder = first_holder(pending, table); holder; holder = holder->next) {
         holder->table->is_stale |= !holder->table->is_chosen;
         pending_choose(pending, holder->table);
     }

@@ -9,6 +9,7 @@
 typedef struct {
     uint32_t oid;
     const Table *present; /* as the snapshot has it; NULL if it is gone from the source or the rules */
+    TableName queued;     /* its name in the queue, if it is present */
     TableName copy;       /* the consumer's name for it at its position; NULL names if it has none */
     bool is_made_later;   /* by DDL that is ahead */
     bool keeps_deleted;   /* the rules have spared its copy some deletes */
@@ -26,6 +27,7 @@ typedef struct {
     const Snapshots *snapshots;
     bool keeps_changes; /* it holds a history, in which names do not move */
 
+    const RuleSet *all_hops; /* `rules` as given; those two are then for the queue's names */
     PendingTable **tables;
     size_t count;
     size_t capacity;

@@ -1,12 +1,14 @@
 #include "apply/propagate/sender.h"
 
 #include "apply/feed/feed.h"
+#include "common/base/log.h"
 #include "common/base/signals.h"
 #include "common/home/home.h"
 #include "common/home/report.h"
 #include "common/home/source.h"
 #include "common/queue/encoder.h"
 #include "common/rules/settings.h"
+#include "common/rules/upstream.h"
 #include "common/wire/peer.h"
 
 #include <stdlib.h>
@@ -25,11 +27,15 @@ const SectionSpec PROPAGATE_SECTION = {.kind = KIND, .named = true, .settings = 
 typedef struct {
     const char *home;
     const Section *section;
+    HomeId id;
+    RuleSet *rules;
     Scn until;
     Link *link;
     Feed *feed;
     Encoder *encoder;
     bool finished;
+    Scn open_scn;   /* the commit of the last transaction that was begun */
+    Scn broken_off; /* the same, if the feed failed within it */
 
     Position sent;   /* the last transaction that was sent whole, or that the rules left out */
     Position synced; /* at the other end */
@@ -83,13 +89,14 @@ static bool keep_alive(void *link, Error *error)
     return link_keep_alive(link, error);
 }
 
-static bool add_source(const char *home, json_t *request, Error *error)
+static bool add_source(const Sender *sender, json_t *request, Error *error)
 {
     json_t *source = NULL;
-    if (!source_load(home, &source, error)) {
+    if (!source_load(sender->home, &source, error)) {
         json_decref(request);
         return false;
     }
+    upstream_add_hop(source, sender->id.text, sender->rules);
     tree_set(request, "source", source);
     return true;
 }
@@ -109,8 +116,7 @@ static bool sync_far_end(Sender *sender, Error *error)
     json_t *request = json_object();
     position_add_to_tree(request, &sender->sent);
     tree_set_scn(request, "through", sender->shown);
-    if (!add_source(sender->home, request, error) ||
-        !peer_request(sender->link, FRAME_QUEUE_SYNC, request, NULL, error) ||
+    if (!add_source(sender, request, error) || !peer_request(sender->link, FRAME_QUEUE_SYNC, request, NULL, error) ||
         (sender->sent.scn != sender->synced.scn &&
          !consumer_release(sender->home, sender->section->name, KIND, &sender->sent, error)))
         return false;
@@ -131,6 +137,7 @@ static bool take_entry(Sender *sender, const Entry *entry, Error *error)
         sender->finished = true;
         return true;
     }
+    sender->open_scn = entry->transaction->commit_scn;
     sender->changes += entry->kind != ENTRY_BEGIN && entry->kind != ENTRY_COMMIT;
     if (!encoder_add(sender->encoder, entry, error))
         return false;
@@ -167,6 +174,17 @@ static bool take_end(Sender *sender, bool was_draining, Error *error)
     return true;
 }
 
+/* What came before a change that the rules or the queue refuse is still due. Returns false. */
+static bool fail_after_earlier(Sender *sender, bool in_transaction)
+{
+    Error error;
+    if (in_transaction)
+        sender->broken_off = sender->open_scn;
+    else if (!sync_far_end(sender, &error))
+        log_error(&error);
+    return false;
+}
+
 static bool pump(Sender *sender, Error *error)
 {
     bool in_transaction = false;
@@ -174,8 +192,9 @@ static bool pump(Sender *sender, Error *error)
     while (!sender->finished && !stop_requested()) {
         const bool was_draining = drain_requested();
         const Entry *entry = NULL;
-        if (!feed_next(sender->feed, &entry, error) ||
-            !(entry ? take_entry(sender, entry, error) : take_end(sender, was_draining, error)))
+        if (!feed_next(sender->feed, &entry, error))
+            return fail_after_earlier(sender, in_transaction);
+        if (!(entry ? take_entry(sender, entry, error) : take_end(sender, was_draining, error)))
             return false;
         in_transaction = entry && entry->kind != ENTRY_COMMIT && !sender->finished;
     }
@@ -185,14 +204,12 @@ static bool pump(Sender *sender, Error *error)
 
 static bool begin(Sender *sender, Error *error)
 {
-    HomeId id;
     json_t *result = NULL;
-    if (!home_check(sender->home, &id, error))
+    if (!home_check(sender->home, &sender->id, error))
         return false;
     json_t *request = json_object();
-    tree_set_text(request, "home", id.text);
-    if (!add_source(sender->home, request, error) ||
-        !peer_request(sender->link, FRAME_QUEUE_BEGIN, request, &result, error))
+    tree_set_text(request, "home", sender->id.text);
+    if (!add_source(sender, request, error) || !peer_request(sender->link, FRAME_QUEUE_BEGIN, request, &result, error))
         return false;
     const Position far = position_from_tree(result);
     json_decref(result);
@@ -232,23 +249,45 @@ static bool await_source(const char *home, bool *known, Error *error)
     return true;
 }
 
+/* Before the other home is told of them, so that a slip which is undone stops nothing there. */
+static bool take_rules(Sender *sender, Error *error)
+{
+    if (!rule_set_from_section(sender->section, &sender->rules, error))
+        return false;
+    const Binding binding = {sender->home, sender->section->name, sender->rules};
+    return binding_recall(&binding, error) && binding_take_rules(&binding, error);
+}
+
+static bool connect_and_send(Sender *sender, Error *error)
+{
+    sender->encoder = encoder_new(send_block, sender);
+    bool done = take_rules(sender, error) && propagate_connect(sender->home, sender->section, &sender->link, error) &&
+                begin(sender, error) &&
+                feed_open(sender->home, sender->rules, sender->synced.scn, &sender->feed, error) &&
+                feed_bind(sender->feed, sender->section->name, PASSES_ON, error);
+    if (done)
+        feed_set_heartbeat(sender->feed, keep_alive, sender->link);
+    done = done && pump(sender, error);
+    feed_close(sender->feed);
+    link_close(sender->link);
+    encoder_free(sender->encoder);
+    rule_set_free(sender->rules);
+    return done;
+}
+
 bool propagate_send(const char *home, const Section *section, Error *error)
 {
     Sender sender = {.home = home, .section = section};
-    RuleSet *rules = NULL;
     bool has_source = false;
-    bool done = load_record(&sender, error) && await_source(home, &has_source, error);
-    if (!done || !has_source)
-        return done;
-    sender.encoder = encoder_new(send_block, &sender);
-    done = rule_set_from_section(section, &rules, error) && propagate_connect(home, section, &sender.link, error) &&
-           begin(&sender, error) && feed_open(home, rules, sender.synced.scn, &sender.feed, error);
-    if (done)
-        feed_set_heartbeat(sender.feed, keep_alive, sender.link);
-    done = done && pump(&sender, error);
-    feed_close(sender.feed);
-    link_close(sender.link);
-    encoder_free(sender.encoder);
-    rule_set_free(rules);
-    return done;
+    const bool ready = load_record(&sender, error) && await_source(home, &has_source, error);
+    if (!ready || !has_source)
+        return ready;
+    if (connect_and_send(&sender, error))
+        return true;
+    /* The other end has taken back all that was not synced, with the part of a transaction that it was sent. */
+    Error again;
+    if (sender.broken_off && sender.sent.scn != sender.synced.scn &&
+        !connect_and_send(&(Sender){.home = home, .section = section, .until = sender.broken_off - 1}, &again))
+        log_error(&again);
+    return false;
 }

@@ -90,14 +90,22 @@ static void compare_lines(const RuleSet *earlier, const RuleSet *rules, RulesEdi
     }
 }
 
+/* From `at` on. A `keep column` only lifts a refusal, so it changes nothing that a consumer holds. */
+static size_t next_shaping(const RuleSet *rules, size_t at)
+{
+    while (at < rules->transform_count && rules->transforms[at].transform.kind == TRANSFORM_KEEP_COLUMN)
+        at++;
+    return at;
+}
+
 /* Their order counts, since the first that matches decides. */
 static void compare_transforms(const RuleSet *earlier, const RuleSet *rules, bool may_drop_columns, RulesEdit *edit)
 {
-    size_t kept = 0;
-    for (size_t at = 0; at < rules->transform_count; at++) {
+    size_t kept = next_shaping(earlier, 0);
+    for (size_t at = next_shaping(rules, 0); at < rules->transform_count; at = next_shaping(rules, at + 1)) {
         const TransformLine *line = &rules->transforms[at];
         if (kept < earlier->transform_count && read_alike(earlier->transforms[kept].text, line->text))
-            kept++;
+            kept = next_shaping(earlier, kept + 1);
         else
             note(edit, may_drop_columns && line->transform.kind == TRANSFORM_DROP_COLUMN, line->text, true);
     }
@@ -184,7 +192,7 @@ bool rules_change_rows(const RuleSet *earlier, const Table *earlier_table, const
 /* From *at on. NULL past the last. */
 static const char *next_transform_of(const RuleSet *rules, const Table *table, const char *database, size_t *at)
 {
-    while (*at < rules->transform_count) {
+    while ((*at = next_shaping(rules, *at)) < rules->transform_count) {
         const TransformLine *line = &rules->transforms[(*at)++];
         if (transform_finds_its_subject(&line->transform, database, table))
             return line->text;

@@ -38,7 +38,7 @@ struct Filter {
 Filter *filter_new(const RuleSet *rules)
 {
     Filter *filter = memory_zeroed(1, sizeof *filter);
-    filter->rules = rules;
+    filter->rules = rule_set_last_hop(rules);
     return filter;
 }
 
@@ -187,7 +187,7 @@ void filter_track(const RuleSet *rules, const Entry *entry)
     if (entry->kind == ENTRY_BEGIN)
         tracked_move_to(rules->tracked, entry->transaction->commit_scn);
     if (entry->kind == ENTRY_DDL && rule_set_includes_database(rules, entry->transaction->database))
-        moves_track(rules, entry);
+        moves_track(rule_set_last_hop(rules), entry);
 }
 
 static bool follow_tables(const Filter *filter, const Entry *entry, Error *error)

@@ -29,10 +29,16 @@ struct RuleSet {
     size_t transform_count;
     size_t transform_capacity;
     Tracked *tracked;  /* like `matched`, it changes as the set is used */
-    RuleSet *upstream; /* what earlier homes applied; only for those who read the source */
     json_t *catalogs;  /* by database, for queued definitions that have no "catalog" */
+    RuleSet *upstream; /* the hop before this one; only for those who read the source (upstream.h) */
+    RuleSet *last_hop; /* with `upstream`: a copy without it, which borrows everything */
+    RuleSet *earlier;  /* of such a hop: its rules before the last edit, unless the consumer is in line with that */
+    int64_t stamp;     /* of its last edit */
     Arena arena;
 };
+
+/* The table's "catalog" (docs/definitions.md), or NULL. */
+const json_t *rule_set_catalog(const RuleSet *rules, const char *database, const Table *table);
 
 /* Of a definition or a reference to one. */
 static inline TableName tree_table_name(const json_t *tree)

@@ -3,6 +3,7 @@
 #include "common/base/text.h"
 #include "common/pg/own_objects.h"
 #include "common/rules/edits.h"
+#include "common/rules/subset.h"
 
 static const json_t *table_side(const json_t *change, const char *side)
 {
@@ -40,7 +41,8 @@ bool move_lacks_rows(const RuleSet *rules, const char *database, const json_t *c
     const Table earlier = table_outline(before, &arena), later = table_outline(after, &arena);
     /* The flags are from capture's rules, or a propagation's. */
     const bool lacks = tree_bool(change, "entered") || tree_bool(change, "lacks_rows") ||
-                       rules_change_rows(rules, &earlier, rules, &later, database);
+                       rules_change_rows(rules, &earlier, rules, &later, database) ||
+                       subset_changes_meaning(rules, database, before, after);
     arena_free(&arena);
     return lacks;
 }
@@ -92,13 +94,13 @@ bool move_hides_name(const RuleSet *rules, const Entry *entry, const json_t *cha
            (is_included_exactly(rules, database, name) || is_given_up(rules, entry, name));
 }
 
-static void track(const RuleSet *rules, TrackedKind kind, const Transaction *transaction, const json_t *tree)
+static void track(const RuleSet *rules, TrackedKind kind, const Transaction *transaction, const json_t *tree, Scn since)
 {
     tracked_add(rules->tracked, (TrackedTable){.kind = kind,
                                                .database = transaction->database,
                                                .oid = oid_of(tree),
                                                .name = tree_table_name(tree),
-                                               .since = transaction->commit_scn});
+                                               .since = since});
 }
 
 static void end(const RuleSet *rules, TrackedKind kind, const Transaction *transaction, const json_t *tree)
@@ -109,13 +111,14 @@ static void end(const RuleSet *rules, TrackedKind kind, const Transaction *trans
 static void follow_rename(const RuleSet *rules, const Transaction *transaction, const json_t *change)
 {
     const json_t *before = table_side(change, "before"), *after = table_side(change, "after");
+    const Scn scn = transaction->commit_scn;
+    if (before && rule_set_follows(rules, transaction->database, tree_table_name(before)))
+        track(rules, TRACKED_NAMED, transaction, before, scn);
     if (before && !after)
         end(rules, TRACKED_NAMED, transaction, before);
-    if (before && after && rule_set_follows(rules, transaction->database, tree_table_name(before)))
-        track(rules, TRACKED_NAMED, transaction, before);
-    /* A load may meet it under a later name, before the queue has that rename. */
+    /* A load may meet it under a later name, before the queue has that rename. This change is judged without it. */
     if (after && rule_set_follows(rules, transaction->database, tree_table_name(after)))
-        track(rules, TRACKED_NAMED, transaction, after);
+        track(rules, TRACKED_NAMED, transaction, after, scn + 1);
 }
 
 static void follow_staleness(const RuleSet *rules, const Transaction *transaction, const json_t *change)
@@ -124,14 +127,14 @@ static void follow_staleness(const RuleSet *rules, const Transaction *transactio
     const bool leaves = move_leaves(rules, transaction->database, change);
     const bool is_included = !leaves && includes(rules, transaction->database, after);
     if (leaves)
-        track(rules, TRACKED_LEFT, transaction, after);
+        track(rules, TRACKED_LEFT, transaction, after, transaction->commit_scn);
     else if (is_included || move_drops_stale_copy(rules, transaction->database, change))
         end(rules, TRACKED_LEFT, transaction, before);
 
     if (!is_included || !tree_bool(after, "unlogged"))
         end(rules, TRACKED_UNLOGGED, transaction, before);
     else if (before && !tree_bool(before, "unlogged"))
-        track(rules, TRACKED_UNLOGGED, transaction, after);
+        track(rules, TRACKED_UNLOGGED, transaction, after, transaction->commit_scn);
 }
 
 void moves_track(const RuleSet *rules, const Entry *entry)

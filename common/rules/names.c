@@ -18,7 +18,34 @@ Table table_outline(const json_t *tree, Arena *arena)
 
 bool rule_set_has_transforms(const RuleSet *rules)
 {
-    return rules->transform_count > 0;
+    return rules->transform_count > 0 || (rules->upstream && rule_set_has_transforms(rules->upstream));
+}
+
+const RuleSet *rule_set_last_hop(const RuleSet *rules)
+{
+    return rules->upstream ? rules->last_hop : rules;
+}
+
+Table rule_set_queued_table(const RuleSet *rules, const char *database, const Table *table, Arena *arena)
+{
+    if (!rules->upstream || !rule_set_has_transforms(rules->upstream))
+        return *table;
+    TableName *parents = arena_zeroed(arena, table->parent_count + 1, sizeof *parents);
+    for (size_t i = 0; i < table->parent_count; i++)
+        parents[i] = rule_set_target_name(rules->upstream, database, table->parents[i]);
+    const TableName name = rule_set_target_name(rules->upstream, database, (TableName){table->schema, table->name});
+    return (Table){.oid = table->oid,
+                   .schema = name.schema,
+                   .name = name.name,
+                   .parents = parents,
+                   .parent_count = table->parent_count,
+                   .outline = table->parent_count > 0 ? table_tree(table) : NULL};
+}
+
+const json_t *rule_set_catalog(const RuleSet *rules, const char *database, const Table *table)
+{
+    const json_t *own = json_object_get(table_tree(table), "catalog");
+    return own || !database ? own : json_object_get(rules->catalogs, database);
 }
 
 const Transform *rule_set_find_transform(const RuleSet *rules, TransformKind kind, const char *database,
@@ -33,19 +60,27 @@ const Transform *rule_set_find_transform(const RuleSet *rules, TransformKind kin
     return NULL;
 }
 
-const char *rule_set_target_schema(const RuleSet *rules, const char *database, const char *schema)
+static const char *renamed_schema(const RuleSet *rules, const char *database, const char *schema)
 {
     const Transform *rename =
         rule_set_find_transform(rules, TRANSFORM_RENAME_SCHEMA, database, &(Table){.schema = schema, .name = ""}, NULL);
     return rename ? rename->name : schema;
 }
 
+const char *rule_set_target_schema(const RuleSet *rules, const char *database, const char *schema)
+{
+    return renamed_schema(rules, database,
+                          rules->upstream ? rule_set_target_schema(rules->upstream, database, schema) : schema);
+}
+
 TableName rule_set_target_name(const RuleSet *rules, const char *database, TableName name)
 {
+    if (rules->upstream)
+        name = rule_set_target_name(rules->upstream, database, name);
     const Transform *rename = rule_set_find_transform(rules, TRANSFORM_RENAME_TABLE, database,
                                                       &(Table){.schema = name.schema, .name = name.name}, NULL);
     return (TableName){
-        .schema = rename && rename->schema ? rename->schema : rule_set_target_schema(rules, database, name.schema),
+        .schema = rename && rename->schema ? rename->schema : renamed_schema(rules, database, name.schema),
         .name = rename ? rename->name : name.name,
     };
 }
@@ -58,10 +93,22 @@ TableName rule_set_target_sequence(const RuleSet *rules, const char *database, T
     return target;
 }
 
-const char *rule_set_column_name(const RuleSet *rules, const char *database, const Table *table, const char *column)
+static const char *renamed_column(const RuleSet *rules, const char *database, const Table *table, const char *column)
 {
-    if (rule_set_find_transform(rules, TRANSFORM_DROP_COLUMN, database, table, column))
+    if (!column || rule_set_find_transform(rules, TRANSFORM_DROP_COLUMN, database, table, column))
         return NULL;
     const Transform *rename = rule_set_find_transform(rules, TRANSFORM_RENAME_COLUMN, database, table, column);
     return rename ? rename->name : column;
+}
+
+const char *rule_set_column_name(const RuleSet *rules, const char *database, const Table *table, const char *column)
+{
+    if (!rules->upstream)
+        return renamed_column(rules, database, table, column);
+    Arena arena = {0};
+    const Table queued = rule_set_queued_table(rules, database, table, &arena);
+    const char *name =
+        renamed_column(rules, database, &queued, rule_set_column_name(rules->upstream, database, table, column));
+    arena_free(&arena);
+    return name;
 }

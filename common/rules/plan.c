@@ -1,5 +1,6 @@
 #include "common/pg/oids.h"
 #include "common/pg/sql.h"
+#include "common/rules/derived.h"
 #include "common/rules/reshape.h"
 #include "common/rules/rows.h"
 
@@ -47,7 +48,7 @@ bool table_plan_outline(const RuleSet *rules, const char *database, const Table 
                         Error *error)
 {
     TablePlan *plan = memory_zeroed(1, sizeof *plan);
-    plan->source = table_retain(table);
+    plan->source = plan->queued = table_retain(table);
     plan->subset = subset_new(rules, database, table, &plan->arena);
     plan->included = plan->subset->included;
 
@@ -55,7 +56,7 @@ bool table_plan_outline(const RuleSet *rules, const char *database, const Table 
     plan->has_rows = loaded != 0;
     plan->has_condition = plan->has_rows && subset_verdict(plan->subset, loaded, NULL) == VERDICT_SOME;
     plan->mirrors = mirrors(plan->subset);
-    if (!plan_target(plan->included ? rules : &(RuleSet){0}, database, plan, error)) {
+    if (!plan_target(plan->included ? plan->subset->rules : &(RuleSet){0}, database, plan, error)) {
         table_plan_free(plan);
         return false;
     }
@@ -63,20 +64,69 @@ bool table_plan_outline(const RuleSet *rules, const char *database, const Table 
     return true;
 }
 
-bool table_plan_new(const RuleSet *rules, const char *database, const Table *table, TablePlan **plan, Error *error)
+bool table_plan_clear(TablePlan *plan, Error *error)
 {
-    *plan = NULL;
-    if (table_plan_outline(rules, database, table, plan, error) && subset_bind((*plan)->subset, &(*plan)->arena, error))
+    const Subset *subset = plan->subset;
+    plan->is_cleared = !plan->has_rows || derived_check(subset->rules, subset->database, plan->source, error);
+    return plan->is_cleared;
+}
+
+/* Takes both. */
+static TablePlan *join_plans(TablePlan *upstream, TablePlan *last_hop)
+{
+    TablePlan *plan = memory_alloc(sizeof *plan);
+    *plan = (TablePlan){
+        .source = table_retain(upstream->source),
+        .queued = upstream->target,
+        .target = table_retain(last_hop->target),
+        .included = upstream->included && last_hop->included,
+        .has_rows = upstream->has_rows && last_hop->has_rows,
+        .mirrors = upstream->mirrors && last_hop->mirrors,
+        .upstream = upstream,
+        .last_hop = last_hop,
+    };
+    plan->has_condition = plan->has_rows && (upstream->has_condition || last_hop->has_condition);
+    PlannedColumn *columns = reshape_plain_columns(plan->target->column_count, 0, &plan->arena);
+    for (size_t i = 0; i < plan->target->column_count; i++) {
+        const PlannedColumn *last = &last_hop->columns[i];
+        columns[i] = last->origin == ORIGIN_COLUMN ? upstream->columns[last->source_index] : *last;
+    }
+    plan->columns = columns;
+    return plan;
+}
+
+static bool plan_last_hop(const RuleSet *rules, const char *database, const Table *table, TablePlan **plan,
+                          Error *error)
+{
+    if (table_plan_outline(rules, database, table, plan, error) &&
+        subset_bind((*plan)->subset, &(*plan)->arena, error) && table_plan_clear(*plan, error))
         return true;
     table_plan_free(*plan);
     *plan = NULL;
     return false;
 }
 
+bool table_plan_new(const RuleSet *rules, const char *database, const Table *table, TablePlan **plan, Error *error)
+{
+    TablePlan *upstream = NULL;
+    *plan = NULL;
+    if (rules->upstream && !table_plan_new(rules->upstream, database, table, &upstream, error))
+        return false;
+    if (!plan_last_hop(rules, database, upstream ? upstream->target : table, plan, error)) {
+        table_plan_free(upstream);
+        return false;
+    }
+    if (upstream)
+        *plan = join_plans(upstream, *plan);
+    return true;
+}
+
 void table_plan_free(TablePlan *plan)
 {
     if (!plan)
         return;
+    table_plan_free(plan->upstream);
+    table_plan_free(plan->last_hop);
     table_release(plan->source);
     table_release(plan->target);
     arena_free(&plan->arena);
@@ -150,6 +200,10 @@ static bool check_condition_identity(const TablePlan *plan, Error *error)
 
 bool table_plan_check_identity(const TablePlan *plan, Error *error)
 {
+    /* The statement is for the source, so it must have the source's names. */
+    if (plan->upstream)
+        return (table_plan_check_identity(plan->upstream, error) && table_plan_check_identity(plan->last_hop, error)) ||
+               hint_full_identity(plan->source, "", error);
     const Table *table = plan->source;
     const Subset *subset = plan->subset;
     if (table->identity == 'f' || table->kind == 'p')
@@ -164,12 +218,39 @@ bool table_plan_check_identity(const TablePlan *plan, Error *error)
     return check_condition_identity(plan, error) || hint_full_identity(table, "", error);
 }
 
+/* upstream, if there is one, makes the hop's columns. */
+static void add_hop_condition(const TablePlan *hop, const TablePlan *upstream, Buffer *sql)
+{
+    Arena arena = {0};
+    Buffer column = {0};
+    const char **columns = arena_zeroed(&arena, hop->source->column_count + 1, sizeof *columns);
+    for (size_t i = 0; i < hop->source->column_count; i++) {
+        buffer_clear(&column);
+        if (upstream)
+            table_plan_add_column(upstream, i, NULL, &column);
+        else
+            sql_add_name(&column, hop->source->columns[i].name);
+        columns[i] = arena_string(&arena, buffer_text(&column));
+    }
+    subset_add_sql(hop->subset, subset_load_operation(hop->subset), columns, sql);
+    buffer_free(&column);
+    arena_free(&arena);
+}
+
 void table_plan_add_condition(const TablePlan *plan, Buffer *sql)
 {
-    if (plan->has_condition)
-        subset_add_sql(plan->subset, subset_load_operation(plan->subset), sql);
-    else
+    if (!plan->has_condition) {
         buffer_add_text(sql, plan->has_rows ? "true" : "false");
+        return;
+    }
+    const TablePlan *hop = plan->upstream ? plan->last_hop : plan;
+    const bool has_earlier = plan->upstream && plan->upstream->has_condition;
+    if (has_earlier)
+        table_plan_add_condition(plan->upstream, sql);
+    if (!hop->has_condition)
+        return;
+    buffer_add_text(sql, has_earlier ? " AND " : "");
+    add_hop_condition(hop, plan->upstream, sql);
 }
 
 void table_plan_add_column(const TablePlan *plan, size_t index, const LoadStamp *stamp, Buffer *sql)

@@ -21,8 +21,9 @@ typedef struct {
 
 typedef struct Subset Subset;
 
-typedef struct {
+typedef struct TablePlan {
     const Table *source;
+    const Table *queued; /* as this home's queue has it, after any upstream rules (upstream.h) */
     /* After the transformations, with the source's oid; source itself if none applies. Its tree is transformed too, and
      * has the earlier names in "source". Added columns come last, with a "number" past any attnum. */
     const Table *target;
@@ -32,7 +33,11 @@ typedef struct {
     bool has_condition;           /* only some of its rows belong */
     bool mirrors;                 /* every change to those rows passes, so source and target should be equal */
 
-    Subset *subset;       /* private from here on */
+    /* Private from here on. A plan behind upstream rules only joins two others. */
+    struct TablePlan *upstream;
+    struct TablePlan *last_hop;
+    Subset *subset;
+    bool is_cleared;      /* by derived_check() */
     const char *lost_key; /* a dropped column that the log finds rows by */
     Arena arena;
 } TablePlan;
@@ -43,8 +48,9 @@ typedef struct {
     Scn scn;
 } LoadStamp;
 
-/* ERROR_CONFIG if a condition or transformation does not fit an included table's columns. The table needs its names,
- * "parents", "identity" and "columns" (table.h). The plan retains it, and borrows the rules. */
+/* ERROR_CONFIG if a condition or transformation does not fit an included table's columns, or a dropped column's values
+ * would arrive in another. The table needs its names, "parents", "identity" and "columns" (table.h). The plan retains
+ * it, and borrows the rules. */
 MUST_CHECK bool table_plan_new(const RuleSet *rules, const char *database, const Table *table, TablePlan **plan,
                                Error *error);
 void table_plan_free(TablePlan *plan); /* accepts NULL */

@@ -169,6 +169,8 @@ bool row_pass(TablePlan *plan, const Entry *entry, RowRoom *room, const Entry **
     *result = NULL;
     if (verdict == VERDICT_NONE)
         return true;
+    if (!plan->is_cleared && !table_plan_clear(plan, error))
+        return false;
     if (verdict == VERDICT_ALL && plan->target == plan->source) {
         *result = entry;
         return true;

@@ -31,6 +31,8 @@ Rewriting table_plan_rewriting(const TablePlan *plan, const char *tag);
 /* table_plan_new() that leaves conditions unbound, since a table may get their columns before it gets rows. */
 MUST_CHECK bool table_plan_outline(const RuleSet *rules, const char *database, const Table *table, TablePlan **result,
                                    Error *error);
+/* Before a row passes: fails if a dropped column's values would arrive in another. */
+MUST_CHECK bool table_plan_clear(TablePlan *plan, Error *error);
 /* NULL for SQL's null. */
 const char *added_value(const PlannedColumn *column, const Transaction *transaction, const char *operation,
                         AddedText *room);

@@ -12,22 +12,24 @@ RuleSet *rule_set_new(void)
 {
     RuleSet *rules = memory_zeroed(1, sizeof *rules);
     rules->tracked = arena_zeroed(&rules->arena, 1, sizeof *rules->tracked);
+    rules->catalogs = json_object();
     return rules;
 }
 
 void rule_set_free(RuleSet *rules)
 {
-    if (!rules)
-        return;
-    name_list_free(&rules->databases);
-    name_list_free(&rules->database_lines);
-    tracked_free(rules->tracked);
-    rule_set_free(rules->upstream);
-    json_decref(rules->catalogs);
-    free(rules->lines);
-    free(rules->transforms);
-    arena_free(&rules->arena);
-    free(rules);
+    for (RuleSet *earlier; rules; rules = earlier) {
+        earlier = rules->earlier;
+        name_list_free(&rules->databases);
+        name_list_free(&rules->database_lines);
+        tracked_free(rules->tracked);
+        rule_set_free(rules->upstream);
+        json_decref(rules->catalogs);
+        free(rules->lines);
+        free(rules->transforms);
+        arena_free(&rules->arena);
+        free(rules);
+    }
 }
 
 void rule_set_add_database(RuleSet *rules, const char *database)
@@ -148,6 +150,11 @@ void rule_set_keep_updates(RuleSet *rules)
     rules->keeps_updates = true;
 }
 
+void rule_set_take_catalogs(const RuleSet *rules, json_t *catalogs)
+{
+    json_object_update(rules->catalogs, catalogs);
+}
+
 bool rule_set_has_lines(const RuleSet *rules)
 {
     return rules->line_count > 0 || rules->transform_count > 0;
@@ -194,7 +201,7 @@ typedef struct {
 typedef bool LineTest(const RuleLine *line, const Subject *subject);
 
 /* Conditions are about rows, so here an exclude that has one rules nothing out. */
-static bool decide(const RuleSet *rules, const Subject *subject, Operation operation, LineTest *matches)
+static bool decide_in_hop(const RuleSet *rules, const Subject *subject, Operation operation, LineTest *matches)
 {
     if (!rule_set_includes_database(rules, subject->database))
         return false;
@@ -208,6 +215,21 @@ static bool decide(const RuleSet *rules, const Subject *subject, Operation opera
         included = included || !line->excludes;
     }
     return included;
+}
+
+static bool decide(const RuleSet *rules, const Subject *subject, Operation operation, LineTest *matches)
+{
+    if (!rules->upstream)
+        return decide_in_hop(rules, subject, operation, matches);
+    Arena arena = {0};
+    const Table table = rule_set_queued_table(rules, subject->database, subject->table, &arena);
+    const Table owner =
+        subject->owner ? rule_set_queued_table(rules, subject->database, subject->owner, &arena) : table;
+    const Subject queued = {subject->database, &table, subject->owner ? &owner : NULL, subject->tag};
+    const bool passes =
+        decide(rules->upstream, subject, operation, matches) && decide_in_hop(rules, &queued, operation, matches);
+    arena_free(&arena);
+    return passes;
 }
 
 static bool matches_table(const RuleLine *line, const Subject *subject)
@@ -282,7 +304,7 @@ bool transform_finds_its_subject(const Transform *transform, const char *databas
 {
     if (!pattern_matches(&transform->pattern, database, table))
         return false;
-    if (transform->kind != TRANSFORM_RENAME_COLUMN && transform->kind != TRANSFORM_DROP_COLUMN)
+    if (!transform_names_columns(transform))
         return true;
     for (size_t i = 0; i < table->column_count; i++)
         if (glob_matches_name(transform->column, table->columns[i].name))
@@ -290,14 +312,24 @@ bool transform_finds_its_subject(const Transform *transform, const char *databas
     return table->column_count == 0;
 }
 
-void rule_set_note_table(const RuleSet *rules, const char *database, const Table *table)
+static void note_queued_table(const RuleSet *rules, const char *database, const Table *table)
 {
-    if (!rule_set_includes_database(rules, database))
-        return;
     for (RuleLine *line = rules->lines; line && line < rules->lines + rules->line_count; line++)
         line->matched = line->matched || pattern_matches(&line->rule.pattern, database, table);
     for (TransformLine *line = rules->transforms; line && line < rules->transforms + rules->transform_count; line++)
         line->matched = line->matched || transform_finds_its_subject(&line->transform, database, table);
+}
+
+void rule_set_note_table(const RuleSet *rules, const char *database, const Table *table)
+{
+    const Subject subject = {.database = database, .table = table};
+    if (!rule_set_includes_database(rules, database) ||
+        (rules->upstream && !decide_any(rules->upstream, &subject, OPERATIONS_DML | OPERATION_DDL)))
+        return;
+    Arena arena = {0};
+    const Table queued = rule_set_queued_table(rules, database, table, &arena);
+    note_queued_table(rules, database, &queued);
+    arena_free(&arena);
 }
 
 static void warn_unmatched(const char *location, const Pattern *pattern, const char *what, json_t *warnings)
@@ -320,10 +352,9 @@ static void warn_of_lines(const RuleSet *rules, const char *table, const char *c
     }
     for (size_t i = 0; i < rules->transform_count; i++) {
         const Transform *transform = &rules->transforms[i].transform;
-        const bool names_column =
-            transform->kind == TRANSFORM_RENAME_COLUMN || transform->kind == TRANSFORM_DROP_COLUMN;
         if (!rules->transforms[i].matched)
-            warn_unmatched(transform->location, &transform->pattern, names_column ? column : table, warnings);
+            warn_unmatched(transform->location, &transform->pattern,
+                           transform_names_columns(transform) ? column : table, warnings);
     }
 }
 

@@ -38,6 +38,9 @@ bool rule_set_follows_any(const RuleSet *rules);
 /* For changes that go back to the source: an update that moves a row into or out of a subset stays an update. */
 void rule_set_keep_updates(RuleSet *rules);
 
+/* The member "catalogs" of source.json, for the changes that an earlier release queued. It may be NULL. */
+void rule_set_take_catalogs(const RuleSet *rules, json_t *catalogs);
+
 /* Whether it has any include, exclude or transformation. */
 bool rule_set_has_lines(const RuleSet *rules);
 bool rule_set_has_transforms(const RuleSet *rules);
@@ -56,6 +59,11 @@ bool rule_set_includes_sequence(const RuleSet *rules, const char *database, Tabl
 
 /* Just enough of a table to match patterns with. It borrows the tree and is not counted, so it must not be retained. */
 Table table_outline(const json_t *tree, Arena *arena);
+
+/* Behind upstream hops (upstream.h), these are the set for tables as this home's queue has them, and a table of the
+ * source under the names that it has there. That may be an outline. Otherwise each is what it was given. */
+const RuleSet *rule_set_last_hop(const RuleSet *rules);
+Table rule_set_queued_table(const RuleSet *rules, const char *database, const Table *table, Arena *arena);
 
 /* Names after the transformations. Each result borrows from the rules or from the argument. */
 const char *rule_set_target_schema(const RuleSet *rules, const char *database, const char *schema);

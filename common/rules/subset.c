@@ -5,8 +5,10 @@
 Subset *subset_new(const RuleSet *rules, const char *database, const Table *table, Arena *arena)
 {
     Subset *subset = arena_zeroed(arena, 1, sizeof *subset);
+    subset->rules = rule_set_last_hop(rules);
+    subset->database = database ? arena_string(arena, database) : NULL;
     subset->table = table;
-    subset->included = rule_set_includes_table(rules, database, table);
+    subset->included = rule_set_includes_table(subset->rules, database, table);
     subset->everything = !rules->has_includes;
     subset->keeps_updates = rules->keeps_updates;
 
@@ -29,11 +31,34 @@ bool subset_bind(Subset *subset, Arena *arena, Error *error)
     bool *used = arena_zeroed(arena, table->column_count + 1, sizeof *used);
     for (size_t i = 0; i < subset->line_count; i++) {
         const Rule *rule = &subset->lines[i].line->rule;
-        if (rule->condition && !condition_bind(rule->condition, table, arena, used, &subset->lines[i].condition, error))
+        if (rule->condition &&
+            !condition_bind(rule->condition, table, rule_set_catalog(subset->rules, subset->database, table), arena,
+                            used, &subset->lines[i].condition, error))
             return error_prefix(error, "%s: table \"%s.%s\"", rule->location, table->schema, table->name);
     }
     subset->used = used;
     return true;
+}
+
+bool subset_changes_meaning(const RuleSet *rules, const char *database, const json_t *before, const json_t *after)
+{
+    Arena arena = {0};
+    const Table outline = table_outline(after, &arena);
+    const Subset *subset = subset_new(rules, database, &outline, &arena);
+    const Table *earlier = NULL, *later = NULL;
+    Error ignored; /* a malformed definition is refused with its first row */
+    const bool compares = subset_conditional_rule(subset, OPERATIONS_ROW) &&
+                          table_from_tree((json_t *)before, &earlier, &ignored) &&
+                          table_from_tree((json_t *)after, &later, &ignored);
+    bool changes = false;
+    for (size_t i = 0; compares && i < subset->line_count; i++) {
+        const Condition *condition = subset->lines[i].line->rule.condition;
+        changes |= condition && condition_changes_meaning(condition, earlier, later);
+    }
+    table_release(earlier);
+    table_release(later);
+    arena_free(&arena);
+    return changes;
 }
 
 Verdict subset_verdict(const Subset *subset, Operation operation, const char *tag)
@@ -95,7 +120,8 @@ bool subset_holds(const Subset *subset, Operation operation, const char *tag, co
     return true;
 }
 
-static void add_alternatives(const Subset *subset, Operation operation, bool excludes, Buffer *sql)
+static void add_alternatives(const Subset *subset, Operation operation, bool excludes, const char *const *columns,
+                             Buffer *sql)
 {
     buffer_add_text(sql, !excludes && subset->everything ? "(true" : "(false");
     for (size_t i = 0; i < subset->line_count; i++) {
@@ -104,18 +130,18 @@ static void add_alternatives(const Subset *subset, Operation operation, bool exc
             continue;
         buffer_add_text(sql, " OR ");
         if (bound->condition)
-            condition_add_sql(bound->condition, sql);
+            condition_add_sql(bound->condition, columns, sql);
         else
             buffer_add_text(sql, "true");
     }
     buffer_add_char(sql, ')');
 }
 
-void subset_add_sql(const Subset *subset, Operation operation, Buffer *sql)
+void subset_add_sql(const Subset *subset, Operation operation, const char *const *columns, Buffer *sql)
 {
     buffer_add_char(sql, '(');
-    add_alternatives(subset, operation, false, sql);
+    add_alternatives(subset, operation, false, columns, sql);
     buffer_add_text(sql, " AND ");
-    add_alternatives(subset, operation, true, sql);
+    add_alternatives(subset, operation, true, columns, sql);
     buffer_add_text(sql, " IS NOT TRUE)");
 }

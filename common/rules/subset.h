@@ -16,6 +16,8 @@ typedef struct {
 } SubsetLine;
 
 struct Subset {
+    const RuleSet *rules; /* the last hop of those that it was made from */
+    const char *database;
     const Table *table;
     bool included;
     bool everything; /* there is no include, so only excludes count */
@@ -25,10 +27,13 @@ struct Subset {
     bool *used; /* the columns that conditions read; NULL until bound */
 };
 
-/* It lives in the arena, and borrows the table. */
+/* It lives in the arena, and borrows the table, which is as this home's queue has it. */
 Subset *subset_new(const RuleSet *rules, const char *database, const Table *table, Arena *arena);
 /* Fits the conditions to the table's columns, once. */
 MUST_CHECK bool subset_bind(Subset *subset, Arena *arena, Error *error);
+
+/* Whether DDL that makes `after` of the definition `before` changes which rows a condition is true of. */
+bool subset_changes_meaning(const RuleSet *rules, const char *database, const json_t *before, const json_t *after);
 
 /* tag is as for rule_applies(). */
 Verdict subset_verdict(const Subset *subset, Operation operation, const char *tag);
@@ -40,4 +45,5 @@ const Rule *subset_conditional_rule(const Subset *subset, OperationSet operation
 /* These need it bound. */
 MUST_CHECK bool subset_holds(const Subset *subset, Operation operation, const char *tag, const Value *row, bool *holds,
                              Error *error);
-void subset_add_sql(const Subset *subset, Operation operation, Buffer *sql);
+/* columns has the SQL of each of the table's. */
+void subset_add_sql(const Subset *subset, Operation operation, const char *const *columns, Buffer *sql);

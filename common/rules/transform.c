@@ -4,7 +4,7 @@
 
 #define TRANSFORM_HINT \
     "The transformations are \"rename schema A to B\", \"rename table S.A to S.B\", \"rename column S.T.A to B\", " \
-    "\"drop column S.T.A\" and \"add column S.T.A [TYPE] as VALUE\"."
+    "\"drop column S.T.A\", \"keep column S.T.A\" and \"add column S.T.A [TYPE] as VALUE\"."
 
 enum {
     MAX_NAME_SIZE = 63
@@ -202,11 +202,14 @@ bool transform_parse(Scanner *scanner, Transform *transform, Error *error)
     } else if (scanner_accept(scanner, "drop")) {
         transform->kind = TRANSFORM_DROP_COLUMN;
         parsed = scanner_expect(scanner, "column", error) && parse_subject(scanner, 3, true, transform, error);
+    } else if (scanner_accept(scanner, "keep")) {
+        transform->kind = TRANSFORM_KEEP_COLUMN;
+        parsed = scanner_expect(scanner, "column", error) && parse_subject(scanner, 3, true, transform, error);
     } else if (scanner_accept(scanner, "add")) {
         transform->kind = TRANSFORM_ADD_COLUMN;
         parsed = scanner_expect(scanner, "column", error) && parse_add(scanner, transform, error);
     } else {
-        return scanner_expected(scanner, "\"rename\", \"drop\" or \"add\"", TRANSFORM_HINT, error);
+        return scanner_expected(scanner, "\"rename\", \"drop\", \"keep\" or \"add\"", TRANSFORM_HINT, error);
     }
     return parsed && scanner_end(scanner, error);
 }

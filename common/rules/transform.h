@@ -2,6 +2,7 @@
  *   rename table [database.]schema.table to [schema.]NAME
  *   rename column PATTERN.column to NAME
  *   drop column PATTERN.column
+ *   keep column PATTERN.column
  *   add column PATTERN.column [TYPE] as CONSTANT | commit_time | scn | xid | operation */
 #pragma once
 
@@ -12,6 +13,7 @@ typedef enum {
     TRANSFORM_RENAME_TABLE,
     TRANSFORM_RENAME_COLUMN,
     TRANSFORM_DROP_COLUMN,
+    TRANSFORM_KEEP_COLUMN, /* although it is made from a dropped one */
     TRANSFORM_ADD_COLUMN,
 } TransformKind;
 
@@ -30,6 +32,12 @@ typedef struct {
     PlannedColumn added;
     const char *location;
 } Transform;
+
+/* Whether it is about columns that the source has. */
+static inline bool transform_names_columns(const Transform *transform)
+{
+    return transform->kind >= TRANSFORM_RENAME_COLUMN && transform->kind <= TRANSFORM_KEEP_COLUMN;
+}
 
 /* Reads to the end of the line. */
 MUST_CHECK bool transform_parse(Scanner *scanner, Transform *transform, Error *error);

@@ -105,6 +105,7 @@ static bool share(json_t *source, void *shared, Error *error)
     (void)error;
     tree_set(source, "census", json_incref(json_object_get(shared, "census")));
     tree_set(source, "holes", json_incref(json_object_get(shared, "holes")));
+    tree_set(source, "upstream", json_incref(json_object_get(shared, "upstream")));
     forget_barred(json_object_get(source, "databases"), json_object_get(shared, "dropped"));
     return true;
 }
@@ -114,6 +115,9 @@ bool capture_share_facts(Capture *capture, Error *error)
     json_t *facts = capture->point.facts;
     json_t *present = json_pack("{sO sO sO}", "census", tree_object(facts, "census"), "holes",
                                 tree_array(facts, "holes"), "dropped", tree_object(facts, "dropped"));
+    /* The first hop of common/rules/upstream.h. */
+    tree_set(present, "upstream",
+             json_pack("[{sO sO}]", "rules", tree_array(facts, "rules"), "tracked", tree_array(facts, "tracked")));
     const bool is_news = !json_equal(present, capture->shared);
     const bool done = !is_news || source_update(capture->home, share, present, error);
     if (done && is_news) {

@@ -4,6 +4,7 @@
 #include "common/queue/block.h"
 #include "common/queue/decoder.h"
 #include "common/queue/writer.h"
+#include "common/rules/upstream.h"
 #include "miner/receive/admission.h"
 #include "miner/receive/build_store.h"
 #include "miner/receive/relay_point.h"
@@ -47,11 +48,14 @@ static bool check_has_no_builds(const char *home, Error *error)
 static bool take_source(json_t *source, void *context, Error *error)
 {
     (void)error;
-    const json_t *forwarded = context;
+    const Relay *relay = context;
+    json_t *forwarded = json_deep_copy(relay->source);
+    upstream_take_hop(source, forwarded, relay->point.sender.text);
     const bool same_cluster = tree_u64(source, "system_id") == tree_u64(forwarded, "system_id");
     const int64_t dropped = same_cluster ? tree_int(source, "dropped_xid") : 0;
     json_object_clear(source);
-    json_object_update(source, context);
+    json_object_update(source, forwarded);
+    json_decref(forwarded);
     if (dropped > tree_int(source, "dropped_xid"))
         tree_set_int(source, "dropped_xid", dropped);
     return true;
@@ -66,7 +70,7 @@ static bool record_source(Relay *relay, const json_t *request, Error *error)
         return true;
     json_decref(relay->source);
     relay->source = json_incref(source);
-    return source_update(relay->home, take_source, source, error);
+    return source_update(relay->home, take_source, relay, error);
 }
 
 static bool check_sender(Relay *relay, const json_t *request, Error *error)

@@ -9,6 +9,7 @@
 #define ORDERS "sales.orders id:integer:key region:text total:numeric"
 
 static Arena arena;
+static json_t *catalogs;
 
 /* Lines are "+RULE" to include, "-RULE" to exclude and "=TRANSFORMATION". */
 static bool parse_rules(const char *lines, RuleSet *rules, Error *error)
@@ -31,6 +32,7 @@ static const char *pass(const char *lines, const Entry *entry)
     Passed passed = {0};
     Error error;
     const char *result = "";
+    rule_set_take_catalogs(rules, catalogs);
     if (!parse_rules(lines, rules, &error) ||
         !filter_pass(filter, &(Entry){.kind = ENTRY_BEGIN, .transaction = entry->transaction}, &passed, &error) ||
         !filter_pass(filter, entry, &passed, &error))
@@ -66,8 +68,8 @@ TEST(patterns_and_operations_select)
         bool passes;
     } CASES[] = {
         {"", "public.t", true},
-        {"", "placer.position", false},
-        {"+*.*", "placer.position", false},
+        {"", "placer.position", true},
+        {"+*.*", "placer.position", true},
         {"+PUBLIC.T", "public.t", true},
         {"+public.t", "public.T", false},
         {"+public.\"T\"", "public.T", true},
@@ -111,7 +113,7 @@ TEST(conditions_compare_by_type)
         bool holds;
     } CASES[] = {
         {"integer", "9", "c < 10", true},
-        {"text", "9", "c < '10'", false},
+        {"text", "9", "c collate \"C\" < '10'", false},
         {"numeric", "1.50", "c = 1.5", true},
         {"numeric", "9007199254740993", "c > 9007199254740992", true},
         {"numeric", "NaN", "c > 1e100", true},
@@ -124,17 +126,17 @@ TEST(conditions_compare_by_type)
         {"boolean", "t", "c", true},
         {"boolean", "NULL", "c is not true", true},
         {"bpchar", "a  ", "c = 'a'", true},
-        {"text", "50%é", "c like '__\\%_'", true},
-        {"text", "North", "c ilike 'nor%'", true},
+        {"text", "50%é", "c like '5%\\%é'", true},
+        {"text", "North", "c ilike 'nor%' collate \"C\"", true},
         {"date", "0044-03-15 BC", "c < '0001-01-01'", true},
         {"timestamptz", "2026-01-05 09:30:00+00", "c = '2026-01-05 10:30+01'", true},
-        {"timestamptz", "infinity", "c > '9999-01-01'", true},
+        {"timestamptz", "infinity", "c > '9999-01-01 00:00Z'", true},
         {"interval", "1 mon", "c = '30 days'", true},
         {"uuid", "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11", "c = 'A0EEBC999C0B4EF8BB6D6BB9BD380A11'", true},
         {"money", "-$4,321.09", "c < '-4321.08'", true},
         {"inet", "10.0.0.9", "c < '10.0.0.10'", true},
         {"bytea", "\\x0aff", "c = '\\x0AFF'", true},
-        {"public.citext", "Oak", "c = 'OAK'", true},
+        {"public.citext", "Oak", "c::text = 'OAK'", false},
         {"json", "{}", "c is not null", true},
     };
     for (size_t i = 0; i < LENGTH_OF(CASES); i++) {
@@ -198,6 +200,9 @@ TEST(a_bad_rule_is_refused_with_its_column)
         {"+*.* where regoin = 'a'", "Did you mean \"region\"?"},
         {"+*.* where total = 'ten'", "'ten' is not a valid numeric"},
         {"+*.* where region = 5", "cannot compare column \"region\" of type text"},
+        {"+*.* where region collate \"en_US\" < 'a'", "column 26: a condition cannot use collation"},
+        {"+*.* where total::int = 1", "can be cast to text, and to no other type"},
+        {"=keep table sales.orders", "expected \"column\""},
         {"=rename table sales.* to t", "must be one name"},
         {"=rename schema sales to placer", "placer's own"},
         {"=rename column *.*.region to total", "two columns named \"total\""},
@@ -205,6 +210,18 @@ TEST(a_bad_rule_is_refused_with_its_column)
     };
     for (size_t i = 0; i < LENGTH_OF(CASES); i++)
         assert_contains(pass_order(CASES[i][0], NULL, "1|a|5"), CASES[i][1]);
+}
+
+TEST(a_change_with_no_catalog_is_judged_by_the_recorded_one)
+{
+    const char *rule = "+*.* where region < 'b'";
+    assert_contains(pass_order(rule, NULL, "1|a|5"), "did not record how the source compares");
+    catalogs = json_pack("{s:{s:i, s:{s:{s:s, s:s}}}}", "app", "encoding", 6, "collations", "100", "collate", "C",
+                         "ctype", "C");
+    assert_string_equal(pass_order(rule, NULL, "1|a|5"), "insert sales.orders 1|a|5");
+    assert_string_equal(pass_order(rule, NULL, "1|b|5"), "");
+    json_decref(catalogs);
+    catalogs = NULL;
 }
 
 TEST(deep_nesting_is_refused)
@@ -264,6 +281,7 @@ int main(void)
         cmocka_unit_test(a_row_that_cannot_be_judged_stops_with_the_remedy),
         cmocka_unit_test(transformations_reshape_rows),
         cmocka_unit_test(a_bad_rule_is_refused_with_its_column),
+        cmocka_unit_test(a_change_with_no_catalog_is_judged_by_the_recorded_one),
         cmocka_unit_test(deep_nesting_is_refused),
         cmocka_unit_test(a_truncate_keeps_only_included_tables),
         cmocka_unit_test(a_message_matches_by_its_prefix),

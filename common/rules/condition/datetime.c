@@ -6,6 +6,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <strings.h>
+#include <sys/stat.h>
 #include <time.h>
 
 #define SECOND MICROSECONDS_PER_SECOND
@@ -23,6 +24,9 @@ enum {
 typedef struct {
     const char *at;
     const char *end;
+    bool has_zone;
+    int part_count; /* of an interval */
+    int sign_count;
 } Reader;
 
 static void skip_spaces(Reader *reader)
@@ -102,10 +106,12 @@ static bool take_zone(Reader *reader, int64_t *offset)
     int64_t parts[3] = {0};
     *offset = 0;
     skip_spaces(reader);
-    if (take(reader, "z") || take(reader, "utc") || take(reader, "gmt"))
+    reader->has_zone = take(reader, "z") || take(reader, "utc") || take(reader, "gmt");
+    if (reader->has_zone)
         return true;
     const bool west = take(reader, "-");
-    if (!west && !take(reader, "+"))
+    reader->has_zone = west || take(reader, "+");
+    if (!reader->has_zone)
         return true;
     if (!take_digits(reader, 2, &parts[0]))
         return false;
@@ -214,8 +220,8 @@ static bool take_interval(Reader *reader, Wide *order)
     do {
         Wide part = 0;
         const bool negative = take(reader, "-");
-        if (!negative)
-            take(reader, "+");
+        reader->sign_count += negative || take(reader, "+");
+        reader->part_count++;
         if (!take_interval_part(reader, &part))
             return false;
         *order += negative ? -part : part;
@@ -223,17 +229,41 @@ static bool take_interval(Reader *reader, Wide *order)
     return true;
 }
 
+static bool take_value(Reader *reader, ScalarKind kind, Wide *order)
+{
+    if (kind == SCALAR_TIME || kind == SCALAR_TIMETZ)
+        return take_time(reader, kind, order);
+    if (take_infinity(reader, order))
+        return true;
+    return kind == SCALAR_INTERVAL ? take_interval(reader, order) : take_instant(reader, kind, order);
+}
+
 bool datetime_read(ScalarKind kind, const char *text, size_t size, Wide *order)
 {
     Reader reader = {.at = text, .end = text + size};
-    bool valid = false;
-    if (kind == SCALAR_TIME || kind == SCALAR_TIMETZ)
-        valid = take_time(&reader, kind, order);
-    else if (take_infinity(&reader, order))
-        valid = true;
-    else
-        valid = kind == SCALAR_INTERVAL ? take_interval(&reader, order) : take_instant(&reader, kind, order);
-    return valid && at_end(&reader);
+    return take_value(&reader, kind, order) && at_end(&reader);
+}
+
+bool datetime_names_zone(ScalarKind kind, const char *text)
+{
+    Reader reader = {.at = text, .end = text + strlen(text)};
+    Wide order = 0;
+    return take_value(&reader, kind, &order) && (reader.has_zone || order == FOREVER || order == -FOREVER);
+}
+
+bool interval_signs_are_ambiguous(const char *text)
+{
+    Reader reader = {.at = text, .end = text + strlen(text)};
+    Wide order = 0;
+    return take_value(&reader, SCALAR_INTERVAL, &order) && *text == '-' && reader.part_count > 1 &&
+           reader.sign_count == 1;
+}
+
+/* The C library takes anything else, such as a folder of zones, for UTC. */
+static bool is_zone(const char *name)
+{
+    struct stat file;
+    return stat(path_format("/usr/share/zoneinfo/%s", name).text, &file) == 0 && S_ISREG(file.st_mode);
 }
 
 static long offset_at(time_t instant)
@@ -265,8 +295,7 @@ const char *datetime_resolve_zone(const char *text, Arena *arena)
 {
     const char *space = strrchr(text, ' ');
     Wide wall = 0;
-    if (!space || !strchr(space, '/') || strchr(space, '.') ||
-        !path_exists(path_format("/usr/share/zoneinfo/%s", space + 1).text) ||
+    if (!space || !strchr(space, '/') || strchr(space, '.') || !is_zone(space + 1) ||
         !datetime_read(SCALAR_TIMESTAMP, text, (size_t)(space - text), &wall) || wall == FOREVER || wall == -FOREVER)
         return text;
     const long offset = offset_of_wall_time(space + 1, (time_t)(wall / SECOND));

@@ -1,8 +1,5 @@
 #include "common/rules/condition/node.h"
 
-#include <ctype.h>
-#include <stdlib.h>
-
 /* In this order, NOT is a subtraction from TRUTH_TRUE. */
 typedef enum {
     TRUTH_FALSE,
@@ -13,6 +10,7 @@ typedef enum {
 typedef struct {
     const Value *values;
     const Operand *unreadable; /* a column whose value was not of its type */
+    Buffer lowered[2];         /* for each side of a comparison */
 } Row;
 
 static Truth truth_of(bool value)
@@ -41,19 +39,44 @@ static const Scalar *scalar_of(const Condition *node, const Operand *operand, Ro
     return NULL;
 }
 
+static bool lacks_utf8_form(const Operand *operand, const Row *row)
+{
+    return operand->form == OPERAND_COLUMN && row->values[operand->column].state == VALUE_BYTES;
+}
+
+static void lower_case(const Condition *node, const Operand *operand, const Row *row, Buffer *lowered, Scalar *scalar)
+{
+    buffer_clear(lowered);
+    folding_add_lower(lacks_utf8_form(operand, row) ? FOLDING_ASCII : node->folding, scalar->text, scalar->size,
+                      lowered);
+    *scalar = (Scalar){.text = buffer_text(lowered), .size = lowered->size};
+}
+
+static const Scalar *side_of(const Condition *node, size_t index, Row *row, Scalar *room)
+{
+    const Operand *operand = &node->operands[index];
+    const Scalar *scalar = scalar_of(node, operand, row, room);
+    if (scalar == room && node->compared_as == SCALAR_CASELESS)
+        lower_case(node, operand, row, &row->lowered[index > 0], room);
+    return scalar;
+}
+
 static Truth evaluate_comparison(const Condition *node, Row *row)
 {
     Scalar rooms[2];
-    const Scalar *left = scalar_of(node, &node->operands[0], row, &rooms[0]);
+    const Scalar *left = side_of(node, 0, row, &rooms[0]);
     Truth truth = left ? TRUTH_FALSE : TRUTH_UNKNOWN;
     for (size_t i = 1; left && i < node->operand_count; i++) {
-        const Scalar *right = scalar_of(node, &node->operands[i], row, &rooms[1]);
+        const Scalar *right = side_of(node, i, row, &rooms[1]);
         if (!right) {
             truth = TRUTH_UNKNOWN;
             continue;
         }
-        const int order = node->labels ? label_rank(node->labels, left) - label_rank(node->labels, right)
-                                       : scalar_compare(node->compared_as, left, right);
+        int order = node->labels ? label_rank(node->labels, left) - label_rank(node->labels, right)
+                                 : scalar_compare(node->compared_as, left, right);
+        /* Text that could not be converted may happen to have the bytes of text that was. */
+        if (order == 0 && charset_is_converted(node->charset))
+            order = lacks_utf8_form(node->operands, row) != lacks_utf8_form(&node->operands[i], row);
         if (node->orders & (order < 0 ? ORDER_LESS : order > 0 ? ORDER_GREATER : ORDER_EQUAL))
             return TRUTH_TRUE;
     }
@@ -62,21 +85,21 @@ static Truth evaluate_comparison(const Condition *node, Row *row)
 
 static Truth evaluate_like(const Condition *node, Row *row)
 {
-    Scalar room;
-    if (!scalar_of(node, node->operands, row, &room))
+    const Operand *operand = node->operands;
+    Scalar text;
+    if (!scalar_of(node, operand, row, &text))
         return TRUTH_UNKNOWN;
-    /* The value itself, since LIKE sees the padding of a char(n). */
-    const Value *value = &row->values[node->operands->column];
-    const bool utf8 = value->state == VALUE_TEXT;
-    if (!node->caseless)
-        return truth_of(glob_matches(node->like, value->data, value->size, utf8));
-
-    char *lowered = memory_alloc(value->size + 1);
-    for (size_t i = 0; i < value->size; i++)
-        lowered[i] = (char)tolower((unsigned char)value->data[i]);
-    const bool matches = glob_matches(node->like, lowered, value->size, utf8);
-    free(lowered);
-    return truth_of(matches);
+    if (node->like_needs_utf8 && lacks_utf8_form(operand, row)) {
+        row->unreadable = operand;
+        return TRUTH_UNKNOWN;
+    }
+    /* LIKE sees the padding of a char(n). */
+    if (!operand->as_text)
+        text.size = row->values[operand->column].size;
+    if (node->caseless)
+        lower_case(node, operand, row, row->lowered, &text);
+    const bool utf8 = !lacks_utf8_form(operand, row) && node->charset != CHARSET_BYTES;
+    return truth_of(glob_matches(node->like, text.text, text.size, utf8));
 }
 
 static Truth evaluate(const Condition *node, Row *row);
@@ -117,6 +140,8 @@ bool condition_holds(const Condition *bound, const Table *table, const Value *ro
 {
     Row judged = {.values = row};
     *holds = evaluate(bound, &judged) == TRUTH_TRUE;
+    buffer_free(&judged.lowered[0]);
+    buffer_free(&judged.lowered[1]);
     if (!judged.unreadable)
         return true;
     const size_t column = judged.unreadable->column;

@@ -1,6 +1,7 @@
 /* The tree of a condition. BETWEEN, IS TRUE and IS DISTINCT FROM are spelled out in these nodes by the parser. */
 #pragma once
 
+#include "common/rules/condition/collation.h"
 #include "common/rules/condition/condition.h"
 #include "common/rules/condition/scalar.h"
 
@@ -32,6 +33,8 @@ typedef struct {
     OperandForm form;
     const char *text; /* a column's name, or a constant */
     ScalarKind kind;  /* before binding, only a constant's stated type */
+    bool as_text;     /* a column with ::text */
+    bool is_collated_c;
     size_t column;
     Scalar constant;
 } Operand;
@@ -47,8 +50,19 @@ struct Condition {
     ScalarKind compared_as;
     const json_t *labels; /* for ordering an enum */
     Glob like;
-    bool caseless; /* ILIKE, or LIKE on citext */
+    bool caseless;        /* ILIKE, or LIKE on citext */
+    bool like_needs_utf8; /* it cannot be matched with a value that has no UTF-8 form */
+    bool ignores_fields;  /* IS NULL, but of a composite as a whole */
+    bool is_collated_c;   /* one of its operands is */
+    Folding folding;      /* for citext and ILIKE */
+    Charset charset;
 };
+
+/* The type by which SQL chooses an operator. The value of a char(n) loses its padding when it is cast to text. */
+static inline ScalarKind operand_sql_kind(const Operand *operand)
+{
+    return operand->as_text ? SCALAR_TEXT : operand->kind;
+}
 
 static inline bool node_needs_order(const Condition *node)
 {

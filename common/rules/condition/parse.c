@@ -84,6 +84,28 @@ static bool at_reserved_word(Scanner ahead)
     return false;
 }
 
+static bool parse_column_cast(Parser *parser, Operand *operand)
+{
+    operand->as_text = scanner_accept(parser->scanner, "::");
+    return !operand->as_text || scanner_accept(parser->scanner, "text") ||
+           scanner_expected(parser->scanner, "\"text\"", "A column can be cast to text, and to no other type.",
+                            parser->error);
+}
+
+static bool parse_collation(Parser *parser, Operand *operand)
+{
+    if (!scanner_accept(parser->scanner, "collate"))
+        return true;
+    Scanner before = *parser->scanner;
+    const char *name = NULL;
+    if (!scanner_name(parser->scanner, "a collation", &name, parser->error))
+        return false;
+    operand->is_collated_c = true;
+    return strcmp(name, "C") == 0 || strcmp(name, "POSIX") == 0 ||
+           scanner_error(&before, parser->error, "Write collate \"C\", in double quotes, which compares by bytes.",
+                         "a condition cannot use collation \"%s\"", name);
+}
+
 static bool parse_named_operand(Parser *parser, Operand *operand)
 {
     Scanner *scanner = parser->scanner;
@@ -95,7 +117,7 @@ static bool parse_named_operand(Parser *parser, Operand *operand)
     if (scanner_peek(scanner) == '(')
         return scanner_error(&before, parser->error, CONDITION_HINT, "a condition cannot call a function");
     if (scanner_peek(scanner) != '\'')
-        return true;
+        return parse_column_cast(parser, operand);
     *scanner = before; /* date '2026-01-05' */
     return parse_type(parser, &operand->kind) && parse_string(parser, operand);
 }
@@ -113,24 +135,35 @@ static bool parse_operand(Parser *parser, Operand *operand)
     else if (scanner_accept(scanner, "false"))
         *operand = boolean_constant(false);
     else
-        return scanner_peek(scanner) == '\'' ? parse_string(parser, operand) : parse_named_operand(parser, operand);
+        return (scanner_peek(scanner) == '\'' ? parse_string(parser, operand) : parse_named_operand(parser, operand)) &&
+               parse_collation(parser, operand);
     return true;
 }
 
+/* As in SQL, the constants are compared as one list, and each column by itself. */
 static Condition *parse_in(Parser *parser, Operand left)
 {
     Buffer operands = {0};
+    Condition *any = new_parent(parser, NODE_OR, NULL);
+    Condition **link = &any->child;
     bool parsed = scanner_expect(parser->scanner, "(", parser->error);
     buffer_add(&operands, &left, sizeof left);
     for (bool more = parsed; more; more = parsed && scanner_accept(parser->scanner, ",")) {
         Operand item;
         parsed = parse_operand(parser, &item);
-        buffer_add(&operands, &item, sizeof item);
+        if (item.form == OPERAND_COLUMN) {
+            *link = new_comparison(parser, left, ORDER_EQUAL, item);
+            link = &(*link)->next;
+        } else {
+            buffer_add(&operands, &item, sizeof item);
+        }
     }
-    Condition *node = new_test(parser, NODE_COMPARE, (const Operand *)operands.data, operands.size / sizeof left);
-    node->orders = ORDER_EQUAL;
+    if (operands.size > sizeof left) {
+        *link = new_test(parser, NODE_COMPARE, (const Operand *)operands.data, operands.size / sizeof left);
+        (*link)->orders = ORDER_EQUAL;
+    }
     buffer_free(&operands);
-    return parsed && scanner_expect(parser->scanner, ")", parser->error) ? node : NULL;
+    return parsed && scanner_expect(parser->scanner, ")", parser->error) ? any : NULL;
 }
 
 static Condition *new_range(Parser *parser, Operand value, Operand low, Operand high)
@@ -180,7 +213,7 @@ static Condition *parse_like(Parser *parser, Operand left, bool caseless)
     Scanner before = *parser->scanner;
     const char *pattern = "";
     const char *escape = "\\";
-    if (!parse_plain_string(parser, "a pattern in single quotes", &pattern) ||
+    if (!parse_plain_string(parser, "a pattern in single quotes", &pattern) || !parse_collation(parser, &left) ||
         (scanner_accept(parser->scanner, "escape") && !parse_plain_string(parser, "a quoted character", &escape)))
         return NULL;
     if (strlen(escape) > 1) {
@@ -195,14 +228,22 @@ static Condition *parse_like(Parser *parser, Operand left, bool caseless)
     return node->like ? node : NULL;
 }
 
+static Condition *new_whole_null_test(Parser *parser, Operand operand)
+{
+    Condition *node = new_test(parser, NODE_IS_NULL, &operand, 1);
+    node->ignores_fields = true;
+    return node;
+}
+
 static Condition *parse_not_distinct(Parser *parser, Operand left)
 {
     Operand right;
     if (!scanner_expect(parser->scanner, "from", parser->error) || !parse_operand(parser, &right))
         return NULL;
+    if (right.form == OPERAND_NULL)
+        return new_whole_null_test(parser, left);
     return new_pair(parser, NODE_OR, new_parent(parser, NODE_IS_TRUE, new_comparison(parser, left, ORDER_EQUAL, right)),
-                    new_pair(parser, NODE_AND, new_test(parser, NODE_IS_NULL, &left, 1),
-                             new_test(parser, NODE_IS_NULL, &right, 1)));
+                    new_pair(parser, NODE_AND, new_whole_null_test(parser, left), new_whole_null_test(parser, right)));
 }
 
 static Condition *parse_is(Parser *parser, Operand left)

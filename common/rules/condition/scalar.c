@@ -41,8 +41,8 @@ static const struct {
     {"float4", 0, SCALAR_REAL},
     {"float8", FLOAT8_OID, SCALAR_DOUBLE},
     {"text", TEXT_OID, SCALAR_TEXT},
-    {"varchar", VARCHAR_OID, SCALAR_TEXT},
-    {"name", NAME_OID, SCALAR_TEXT},
+    {"varchar", VARCHAR_OID, SCALAR_VARYING},
+    {"name", NAME_OID, SCALAR_NAME},
     {"\"char\"", CHAR_OID, SCALAR_LABEL},
     {"bpchar", BPCHAR_OID, SCALAR_PADDED},
     {"boolean", BOOL_OID, SCALAR_BOOLEAN},
@@ -61,19 +61,27 @@ static const struct {
 
 ScalarKind scalar_kind_of(const Column *column)
 {
-    const uint32_t oid = column->base_type_oid ? column->base_type_oid : column->type_oid;
+    const uint32_t oid = column_base_type(column);
     for (size_t i = 0; i < LENGTH_OF(TYPES); i++)
         if (TYPES[i].oid && TYPES[i].oid == oid)
             return TYPES[i].kind;
     if (oid < FIRST_USER_OID || column->element_type_oid)
         return SCALAR_NONE;
-    return text_ends_with(column->type, ".citext") ? SCALAR_CASELESS : SCALAR_LABEL;
+    if (text_equal(column->extension_type, "citext"))
+        return SCALAR_CASELESS;
+    return column->labels || text_equal(column->extension_type, "ltree") ? SCALAR_LABEL : SCALAR_NONE;
+}
+
+bool column_casts_to_text(const Column *column)
+{
+    return scalar_is_text(scalar_kind_of(column)) ||
+           (column_base_type(column) >= FIRST_USER_OID && !column->element_type_oid);
 }
 
 ScalarKind scalar_kind_named(const char *type)
 {
     for (size_t i = 0; i < LENGTH_OF(TYPES); i++)
-        if (strcmp(TYPES[i].name, type) == 0)
+        if (strcmp(TYPES[i].name, type) == 0 && TYPES[i].kind != SCALAR_LABEL)
             return TYPES[i].kind;
     return SCALAR_NONE;
 }
@@ -313,7 +321,7 @@ int scalar_compare(ScalarKind kind, const Scalar *left, const Scalar *right)
     if (scalar_is_float(kind))
         return compare_floats(left->real, right->real);
     if (scalar_is_text(kind) || kind == SCALAR_BYTES)
-        return compare_texts(left, right, kind == SCALAR_CASELESS || kind == SCALAR_BYTES);
+        return compare_texts(left, right, kind == SCALAR_BYTES);
     if (kind == SCALAR_ADDRESS)
         return address_compare(left, right);
     return sign_of(left->order, right->order);

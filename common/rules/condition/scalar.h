@@ -10,9 +10,11 @@ typedef enum {
     SCALAR_REAL,
     SCALAR_DOUBLE,
     SCALAR_TEXT,
+    SCALAR_VARYING,
+    SCALAR_NAME,
     SCALAR_PADDED,   /* char(n): trailing spaces do not count */
     SCALAR_CASELESS, /* citext */
-    SCALAR_LABEL,    /* an enum or another user's type: equal if its text is; only an enum is ordered */
+    SCALAR_LABEL,    /* an enum, "char" or ltree: equal if its text is; only an enum is ordered */
     SCALAR_BOOLEAN,
     SCALAR_UUID,
     SCALAR_BYTES,
@@ -37,7 +39,14 @@ typedef struct {
     double real;
 } Scalar;
 
+static inline uint32_t column_base_type(const Column *column)
+{
+    return column->base_type_oid ? column->base_type_oid : column->type_oid;
+}
+
 ScalarKind scalar_kind_of(const Column *column);
+/* Whether a condition may put ::text after it, which then gives the text that the queue holds. */
+bool column_casts_to_text(const Column *column);
 /* For a constant's cast; SCALAR_NONE if the name is not known. */
 ScalarKind scalar_kind_named(const char *type);
 const char *scalar_sql_type(ScalarKind kind);
@@ -55,5 +64,5 @@ static inline bool scalar_is_float(ScalarKind kind)
 
 /* False if the text is not of that kind. The result may borrow the text. */
 bool scalar_read(ScalarKind kind, const char *text, size_t size, Scalar *scalar);
-/* Negative, zero or positive. Both must be floats, or neither. */
+/* Negative, zero or positive. Both must be floats, or neither. citext must be in lower case. */
 int scalar_compare(ScalarKind kind, const Scalar *left, const Scalar *right);

@@ -21,7 +21,7 @@ CONSTANTS = {
     "date": ["'2026-01-05'", "'2025-12-31'", "'0044-03-15 BC'", "'12026-01-01'", "'infinity'"],
     "timestamp": ["'2026-01-05'", "'2026-01-05 00:00:00.5'", "'-infinity'"],
     "timestamptz": ["'2026-01-05 10:30+01'", "'2026-01-05 09:30Z'", "'2026-01-05 09:45+05:45'",
-                    "'2026-07-01 12:00 Europe/Paris'", "'2026-07-01 10:00'"],
+                    "'2026-07-01 12:00 Europe/Paris'", "'2026-07-01 10:00 UTC'"],
     "time": ["'09:30'", "'10:00:00.25'", "'24:00'"],
     "timetz": ["'10:30+01'", "'09:30+00'", "'09:00-03'"],
     "interval": ["'1 mon'", "'30 days'", "'-1 day +2 hours'", "'90 minutes'", "'1.5 hours'", "'1 year'"],
@@ -114,3 +114,22 @@ def test_a_subset_equals_its_where(pipeline, seed):
                                   for table in tables[::5]))
     pipeline.catch_up()
     assert_subsets(pipeline, tables)
+    pipeline.home.run("compare", "main")
+
+
+@pytest.mark.parametrize("statement", [
+    "alter table t alter name type citext",
+    "alter table t rename name to was; alter table t rename other to name",
+])
+def test_ddl_that_changes_what_a_condition_means_stops_the_apply(pipeline, statement):
+    pipeline.source.sql("""create extension citext; create table t(id int primary key, name varchar(5), other text);
+                           alter table t replica identity full; insert into t values (1, 'a', 'a'), (2, 'A', 'a')""")
+    pipeline.configure("include = public.t where name = 'a'")
+    pipeline.set_up()
+    pipeline.source.sql("alter table t alter name type text; insert into t values (3, 'a', 'a')")
+    pipeline.catch_up()
+    pipeline.source.sql(f"begin; {statement}; commit")
+    assert "placer instantiate main" in pipeline.catch_up(expect=1)
+    pipeline.home.run("instantiate", "main")
+    pipeline.catch_up()
+    assert pipeline.target.rows("select id from t order by 1") == [(1,), (2,), (3,)]

@@ -26,7 +26,9 @@ def ids_in(home):
 
 
 def source_of(home):
-    return json.loads((home.path / "source.json").read_text())
+    """Without what each hop adds."""
+    source = json.loads((home.path / "source.json").read_text())
+    return {key: value for key, value in source.items() if key not in ("upstream", "checksum")}
 
 
 def forward(site, *homes):
