@@ -2,6 +2,7 @@
 
 #include "apply/compare/judge.h"
 #include "apply/compare/lag.h"
+#include "apply/ddl/extension_tables.h"
 #include "apply/postgres/books/snapshots.h"
 #include "common/base/log.h"
 #include "common/pg/rows.h"
@@ -87,13 +88,36 @@ static bool wait_for_apply(Comparison *comparison, json_t *report, Error *error)
     return true;
 }
 
+/* They are in no inventory, since the source counts them as an extension's. */
+static bool judge_added_tables(const Comparison *comparison, json_t *report, Error *error)
+{
+    const ApplySettings *settings = comparison->settings;
+    json_t *added = json_array();
+    const bool read = comparison->request->selection.pattern_count > 0 ||
+                      added_tables_find(comparison->inventory.snapshot.connection, comparison->judge.target,
+                                        settings->rules, settings->database, added, error);
+    for (size_t at = 0; at < json_array_size(added); at++) {
+        const json_t *table = json_object_get(json_array_get(added, at), "source");
+        json_t *entry = json_object();
+        json_array_append_new(tree_array(report, "tables"), entry);
+        tree_set_text(entry, "schema", tree_text(table, "schema"));
+        tree_set_text(entry, "name", tree_text(table, "name"));
+        tree_set_text(entry, "kind", tree_text(table, "kind"));
+        tree_set_text(entry, "problem", ADDED_TABLE_REASON);
+        tree_set_bool(report, "equal", false);
+    }
+    json_decref(added);
+    return read;
+}
+
 bool compare_run(const CompareRequest *request, json_t *report, Error *error)
 {
     Comparison comparison;
     const bool compared = open_comparison(request, &comparison, error) && list_source(&comparison, report, error) &&
                           wait_for_apply(&comparison, report, error) &&
                           begin_on_target(&comparison, "begin isolation level repeatable read read only", error) &&
-                          judge_tables(&comparison.judge, report, error);
+                          judge_tables(&comparison.judge, report, error) &&
+                          judge_added_tables(&comparison, report, error);
     close_comparison(&comparison);
     return compared;
 }
@@ -181,7 +205,8 @@ bool compare_converge(const CompareRequest *request, json_t *report, Error *erro
         list_source(&comparison, report, error) &&
         begin_on_target(&comparison, "begin isolation level repeatable read; set constraints all deferred", error) &&
         check_may_mend(&comparison, error) && tag_transaction(&comparison, error) &&
-        judge_tables(&comparison.judge, report, error) && commit_mending(&comparison, error);
+        judge_tables(&comparison.judge, report, error) && judge_added_tables(&comparison, report, error) &&
+        commit_mending(&comparison, error);
     close_comparison(&comparison);
     return mended;
 }

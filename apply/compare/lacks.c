@@ -1,5 +1,6 @@
 #include "apply/compare/lacks.h"
 
+#include "apply/ddl/extension_tables.h"
 #include "common/base/map.h"
 #include "common/pg/rows.h"
 
@@ -76,6 +77,23 @@ static bool find_large_objects(PGconn *source, PGconn *target, json_t *lacks, Er
                   "Copy them with: pg_dump --data-only --blobs --exclude-table-data='*.*' SOURCE | psql TARGET");
     free(ours);
     free(theirs);
+    return read;
+}
+
+static bool find_added_tables(const ApplySettings *settings, PGconn *source, PGconn *target, json_t *lacks,
+                              Error *error)
+{
+    json_t *tables = json_array();
+    const bool read = added_tables_find(source, target, settings->rules, settings->database, tables, error);
+    for (size_t at = 0; at < json_array_size(tables); at++) {
+        const json_t *table = json_array_get(tables, at);
+        char *remedy = added_table_remedy(table, settings->name);
+        lacks_add(lacks,
+                  string_format("table %s.%s", tree_text_or_empty(table, "schema"), tree_text_or_empty(table, "name")),
+                  ADDED_TABLE_REASON, remedy);
+        free(remedy);
+    }
+    json_decref(tables);
     return read;
 }
 
@@ -158,6 +176,7 @@ bool lacks_find(const ApplySettings *settings, const Inventory *inventory, PGcon
         (PQserverVersion(source) < VERSION_15) == (PQserverVersion(target) < VERSION_15) ? "true" : "false";
     find_unlogged(inventory, lacks);
     const bool read = find_large_objects(source, target, lacks, error) &&
+                      find_added_tables(settings, source, target, lacks, error) &&
                       pg_query_rows(source, RIGHTS, PG_PARAMETERS(with_public), &ours, error) &&
                       pg_query_rows(target, RIGHTS, PG_PARAMETERS(with_public), &theirs, error);
     if (read)

@@ -8,6 +8,6 @@
 /* Takes the object's text, which was allocated. A second lack of one object is left out. remedy may be NULL. */
 void lacks_add(json_t *lacks, char *object, const char *reason, const char *remedy);
 
-/* Adds unlogged tables, large objects, and owners and grants that differ. */
+/* Adds unlogged tables, large objects, tables that were added to an extension, and owners and grants that differ. */
 MUST_CHECK bool lacks_find(const ApplySettings *settings, const Inventory *inventory, PGconn *target, json_t *lacks,
                            Error *error);
