@@ -16,7 +16,7 @@ LANGUAGE := -std=gnu11 -D_GNU_SOURCE -I. -isystem /usr/include/postgresql
 COMPILE = $(CC) $(LANGUAGE) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) -pthread -MMD -MP
 LINK = $(CC) $(CFLAGS) $(LDFLAGS) -pthread -Wl,--as-needed
 
-SHIP_LIBRARIES := -lpq -lssh2 -lzstd -llz4 -lz -lisal -linih -ljansson -lm
+SHIP_LIBRARIES := -lpq -lssh2 -lzstd -llz4 -llzma -lbz2 -lz -lisal -linih -ljansson -lm
 PLACER_LIBRARIES := $(SHIP_LIBRARIES) -llmdb -lrdkafka -lmicrohttpd
 
 sources_in = $(sort $(shell find $(1) -name '*.c'))

@@ -55,13 +55,13 @@ static bool fail_set_up(const Ssh *ssh, const SshAddress *address, int result, E
 {
     return error_set(error, ERROR_TRANSIENT, "Check that sshd is what listens there, and read its log.",
                      "could not set up SSH with \"%s\" port %d: %s", address->host, address->port,
-                     result == LIBSSH2_ERROR_EAGAIN ? "it timed out" : last_failure(ssh));
+                     result == LIBSSH2_ERROR_EAGAIN ? "it timed out" : ssh->socket.ended ? "the connection was cut" : last_failure(ssh));
 }
 
 /* libssh2 reports a link that broke during the key exchange just as it does algorithms that differ. */
 static bool algorithms_differ(const Ssh *ssh, int result)
 {
-    return result == LIBSSH2_ERROR_KEX_FAILURE && libssh2_session_banner_get(ssh->session) &&
+    return result == LIBSSH2_ERROR_KEX_FAILURE && !ssh_socket_is_cut(&ssh->socket) && libssh2_session_banner_get(ssh->session) &&
            !libssh2_session_methods(ssh->session, LIBSSH2_METHOD_MAC_SC);
 }
 
@@ -104,6 +104,18 @@ static bool check_key_file(const SshAddress *address, Error *error)
     return done || hint_keygen(address, "identity_file must be a private key that this user can read.", error);
 }
 
+/* "Unverified" is also what libssh2 says when no answer came. A server that did refuse will still list its methods. */
+static bool key_was_refused(Ssh *ssh, const SshAddress *address, int result)
+{
+    if (result != LIBSSH2_ERROR_PUBLICKEY_UNVERIFIED || ssh_socket_is_cut(&ssh->socket))
+        return result == LIBSSH2_ERROR_AUTHENTICATION_FAILED;
+    while (!libssh2_userauth_list(ssh->session, address->user, (unsigned)strlen(address->user))) {
+        if (!again(ssh, libssh2_session_last_errno(ssh->session)))
+            return false;
+    }
+    return true;
+}
+
 static bool log_in(Ssh *ssh, const SshAddress *address, Error *error)
 {
     int result = 0;
@@ -116,7 +128,7 @@ static bool log_in(Ssh *ssh, const SshAddress *address, Error *error)
         error_set(error, ERROR_CONFIG, NULL, "cannot use key \"%s\": %s", address->identity_file, last_failure(ssh));
         return hint_keygen(address, "The key must have no passphrase.", error);
     }
-    if (result != LIBSSH2_ERROR_AUTHENTICATION_FAILED && result != LIBSSH2_ERROR_PUBLICKEY_UNVERIFIED)
+    if (!key_was_refused(ssh, address, result))
         return fail_set_up(ssh, address, result, error);
     error_set(error, ERROR_CONFIG, NULL, "\"%s\" did not accept key \"%s\" for user \"%s\"", address->host,
               address->identity_file, address->user);

@@ -95,6 +95,21 @@ static ssize_t send_packet(libssh2_socket_t descriptor, const void *bytes, size_
     return (ssize_t)size;
 }
 
+static ssize_t receive_bytes(libssh2_socket_t descriptor, void *bytes, size_t size, int flags, void **context)
+{
+    SshSocket *socket = *context;
+    const ssize_t got = recv(descriptor, bytes, size, flags);
+    if (got < 0 && (errno == EAGAIN || errno == EINTR))
+        return -EAGAIN;
+    socket->ended |= got < 0 || (got == 0 && size > 0);
+    return got < 0 ? -errno : got;
+}
+
+bool ssh_socket_is_cut(const SshSocket *socket)
+{
+    return socket->ended || socket->failure != 0;
+}
+
 LIBSSH2_SESSION *ssh_socket_new_session(SshSocket *socket)
 {
     LIBSSH2_SESSION *session = libssh2_session_init_ex(NULL, NULL, NULL, socket);
@@ -102,8 +117,10 @@ LIBSSH2_SESSION *ssh_socket_new_session(SshSocket *socket)
         return NULL;
 #if LIBSSH2_VERSION_NUM >= 0x010b01
     libssh2_session_callback_set2(session, LIBSSH2_CALLBACK_SEND, (libssh2_cb_generic *)send_packet);
+    libssh2_session_callback_set2(session, LIBSSH2_CALLBACK_RECV, (libssh2_cb_generic *)receive_bytes);
 #else
     libssh2_session_callback_set(session, LIBSSH2_CALLBACK_SEND, (void *)send_packet);
+    libssh2_session_callback_set(session, LIBSSH2_CALLBACK_RECV, (void *)receive_bytes);
 #endif
     libssh2_session_set_blocking(session, 0);
     return session;

@@ -14,6 +14,7 @@ typedef struct {
     int descriptor; /* -1 when closed */
     Buffer unsent;
     int failure; /* the errno that ended it, or 0 */
+    bool ended;  /* a read has met its end */
 } SshSocket;
 
 MUST_CHECK bool ssh_socket_connect(SshSocket *socket, const SshAddress *address, Error *error);
@@ -21,6 +22,8 @@ MUST_CHECK bool ssh_socket_connect(SshSocket *socket, const SshAddress *address,
 LIBSSH2_SESSION *ssh_socket_new_session(SshSocket *socket);
 /* Sends what it can of what was kept. True if nothing is left. */
 bool ssh_socket_flush(SshSocket *socket);
+/* libssh2 gives the same codes for a connection that was cut as for a refusal. */
+bool ssh_socket_is_cut(const SshSocket *socket);
 struct pollfd ssh_socket_interest(const SshSocket *socket);
 /* Makes every later operation fail at once. */
 void ssh_socket_shut(SshSocket *socket);

@@ -3,7 +3,9 @@
 #include "common/base/cursor.h"
 #include "common/base/text.h"
 
+#include <bzlib.h>
 #include <lz4frame.h>
+#include <lzma.h>
 #include <stdlib.h>
 #include <zlib.h>
 #include <zstd.h>
@@ -11,9 +13,13 @@
 enum {
     INPUT_SIZE = 128 * 1024,
     GZIP_WINDOW = 16 + MAX_WBITS,
+    XZ_MEMORY_LIMIT = 128 << 20, /* twice what `xz -9` needs */
+    MAGIC_SIZE = 8,
+    SKIPPABLE_MAGIC = 0x184D2A50, /* with any last four bits; its size follows */
+    SKIPPABLE_FRAME_LIMIT = 64,
 };
 
-static const char *const SUFFIXES[] = {".gz", ".lz4", ".zst", ".zstd"};
+static const char *const SUFFIXES[] = {".gz", ".lz4", ".zst", ".zstd", ".xz", ".bz2"};
 
 typedef struct {
     uint8_t *next;
@@ -21,7 +27,7 @@ typedef struct {
 } Output;
 
 typedef struct {
-    uint8_t magic[4];
+    uint8_t magic[MAGIC_SIZE];
     size_t magic_size;
     bool (*open)(ArchiveFile *file);
     /* Moves what it can from the input to the output and sets at_frame_end. Returns what is wrong, or NULL. */
@@ -39,6 +45,8 @@ struct ArchiveFile {
     z_stream gzip;
     LZ4F_dctx *lz4;
     ZSTD_DCtx *zstd;
+    lzma_stream xz;
+    bz_stream bzip2;
 };
 
 static void advance(ArchiveFile *file, size_t consumed, Output *output, size_t produced)
@@ -121,10 +129,71 @@ static void zstd_close(ArchiveFile *file)
     ZSTD_freeDCtx(file->zstd);
 }
 
+static bool xz_open(ArchiveFile *file)
+{
+    return lzma_stream_decoder(&file->xz, XZ_MEMORY_LIMIT, LZMA_CONCATENATED) == LZMA_OK;
+}
+
+static const char *xz_step(ArchiveFile *file, Output *output)
+{
+    lzma_stream *stream = &file->xz;
+    stream->next_in = file->input.next;
+    stream->avail_in = file->input.left;
+    stream->next_out = output->next;
+    stream->avail_out = output->left;
+    const lzma_ret result = lzma_code(stream, file->input.left == 0 ? LZMA_FINISH : LZMA_RUN);
+    if (result == LZMA_MEMLIMIT_ERROR)
+        return "it asks for more memory than any of xz's presets";
+    if (result != LZMA_OK && result != LZMA_STREAM_END && result != LZMA_BUF_ERROR)
+        return "its xz data is not valid";
+    file->at_frame_end = result == LZMA_STREAM_END;
+    advance(file, file->input.left - stream->avail_in, output, output->left - stream->avail_out);
+    return NULL;
+}
+
+static void xz_close(ArchiveFile *file)
+{
+    lzma_end(&file->xz);
+}
+
+static bool bzip2_open(ArchiveFile *file)
+{
+    return BZ2_bzDecompressInit(&file->bzip2, 0, 0) == BZ_OK;
+}
+
+static void bzip2_close(ArchiveFile *file)
+{
+    BZ2_bzDecompressEnd(&file->bzip2);
+}
+
+static const char *bzip2_step(ArchiveFile *file, Output *output)
+{
+    bz_stream *stream = &file->bzip2;
+    const unsigned room = output->left < UINT_MAX ? (unsigned)output->left : UINT_MAX;
+    /* pbzip2 writes one stream after another. */
+    if (file->at_frame_end) {
+        bzip2_close(file);
+        if (!bzip2_open(file))
+            return "out of memory";
+    }
+    stream->next_in = (char *)file->input.next;
+    stream->avail_in = (unsigned)file->input.left;
+    stream->next_out = (char *)output->next;
+    stream->avail_out = room;
+    const int result = BZ2_bzDecompress(stream);
+    if (result != BZ_OK && result != BZ_STREAM_END)
+        return "its bzip2 data is not valid";
+    file->at_frame_end = result == BZ_STREAM_END;
+    advance(file, file->input.left - stream->avail_in, output, room - stream->avail_out);
+    return NULL;
+}
+
 static const Codec CODECS[] = {
     {{0x1F, 0x8B}, 2, gzip_open, gzip_step, gzip_close},
     {{0x04, 0x22, 0x4D, 0x18}, 4, lz4_open, lz4_step, lz4_close},
     {{0x28, 0xB5, 0x2F, 0xFD}, 4, zstd_open, zstd_step, zstd_close},
+    {{0xFD, '7', 'z', 'X', 'Z', 0x00}, 6, xz_open, xz_step, xz_close},
+    {{'B', 'Z', 'h'}, 3, bzip2_open, bzip2_step, bzip2_close},
 };
 
 size_t archive_name_length(const char *name)
@@ -146,11 +215,25 @@ bool archive_find(const char *folder, const char *name, Path *path)
     return false;
 }
 
+/* zstd and lz4 share their skippable frames, which pzstd writes first. The frame after those tells the two apart. */
+static bool read_magic(const File *file, uint8_t *magic, size_t *got, Error *error)
+{
+    uint64_t offset = 0;
+    for (size_t skipped = 0; skipped < SKIPPABLE_FRAME_LIMIT; skipped++) {
+        if (!file_read_at(file, magic, MAGIC_SIZE, offset, got, error))
+            return false;
+        if (*got < MAGIC_SIZE || (load_u32(magic) & ~0xFU) != SKIPPABLE_MAGIC)
+            break;
+        offset += MAGIC_SIZE + (uint64_t)load_u32(magic + 4);
+    }
+    return true;
+}
+
 static bool choose_codec(ArchiveFile *file, Error *error)
 {
-    uint8_t magic[4];
+    uint8_t magic[MAGIC_SIZE];
     size_t got = 0;
-    if (!file_read_at(&file->file, magic, sizeof magic, 0, &got, error))
+    if (!read_magic(&file->file, magic, &got, error))
         return false;
     for (const Codec *codec = CODECS; codec < CODECS + LENGTH_OF(CODECS); codec++) {
         if (got < codec->magic_size || memcmp(magic, codec->magic, codec->magic_size) != 0)

@@ -1,10 +1,10 @@
-/* Archived files as people keep them: plain, gzip, lz4 or zstd, in a folder or behind a restore_command. The contents
+/* Archived files as people keep them: plain, gzip, lz4, zstd, xz or bzip2, in a folder or behind a restore_command. The contents
  * decide how a file is read, not its suffix. A compressed file that is cut short or damaged is ERROR_CORRUPT. */
 #pragma once
 
 #include "common/io/file.h"
 
-/* The length of a name without its ".gz", ".lz4", ".zst" or ".zstd". */
+/* The length of a name without its ".gz", ".lz4", ".zst", ".zstd", ".xz" or ".bz2". */
 size_t archive_name_length(const char *name);
 /* Looks for a log's name in a folder, bare and with each of those suffixes. */
 bool archive_find(const char *folder, const char *name, Path *path);

@@ -41,7 +41,10 @@ bool segment_header_parse(const char *name, const uint8_t *bytes, size_t size, S
         return error_set(error, ERROR_UNSUPPORTED, NULL, "cannot read log \"%s\": a big-endian server wrote it", name);
     if ((bytes[1] & 0xFE) != MAGIC_FAMILY || !(load_u16(bytes + 2) & LONG_HEADER_FLAG) ||
         !segment_size_is_valid(header->segment_size))
-        return error_set(error, ERROR_CORRUPT, REPLACE_HINT, "log \"%s\" is damaged: it has no segment header", name);
+        return error_set(error, ERROR_CORRUPT,
+                         "Put a good copy of the log in the archive. If it is encrypted, or compressed with other than "
+                         "gzip, lz4, zstd, xz or bzip2, use a restore_command that decodes it.",
+                         "log \"%s\" is damaged: it has no segment header", name);
     if (page_size != SEGMENT_PAGE_SIZE)
         return error_set(error, ERROR_UNSUPPORTED, "Use a PostgreSQL built with the default --with-wal-blocksize.",
                          "cannot read log \"%s\": its pages have %" PRIu32 " bytes", name, page_size);
