@@ -55,14 +55,16 @@ static bool fail_set_up(const Ssh *ssh, const SshAddress *address, int result, E
 {
     return error_set(error, ERROR_TRANSIENT, "Check that sshd is what listens there, and read its log.",
                      "could not set up SSH with \"%s\" port %d: %s", address->host, address->port,
-                     result == LIBSSH2_ERROR_EAGAIN ? "it timed out" : ssh->socket.ended ? "the connection was cut" : last_failure(ssh));
+                     result == LIBSSH2_ERROR_EAGAIN ? "it timed out"
+                     : ssh->socket.ended            ? "the connection was cut"
+                                                    : last_failure(ssh));
 }
 
 /* libssh2 reports a link that broke during the key exchange just as it does algorithms that differ. */
 static bool algorithms_differ(const Ssh *ssh, int result)
 {
-    return result == LIBSSH2_ERROR_KEX_FAILURE && !ssh_socket_is_cut(&ssh->socket) && libssh2_session_banner_get(ssh->session) &&
-           !libssh2_session_methods(ssh->session, LIBSSH2_METHOD_MAC_SC);
+    return result == LIBSSH2_ERROR_KEX_FAILURE && !ssh_socket_is_cut(&ssh->socket) &&
+           libssh2_session_banner_get(ssh->session) && !libssh2_session_methods(ssh->session, LIBSSH2_METHOD_MAC_SC);
 }
 
 static bool shake_hands(Ssh *ssh, const KnownHost *known, const SshAddress *address, Error *error)

@@ -1,5 +1,6 @@
-/* Archived files as people keep them: plain, gzip, lz4, zstd, xz or bzip2, in a folder or behind a restore_command. The contents
- * decide how a file is read, not its suffix. A compressed file that is cut short or damaged is ERROR_CORRUPT. */
+/* Archived files as people keep them: plain, gzip, lz4, zstd, xz or bzip2, in a folder or behind a restore_command. The
+ * contents decide how a file is read, not its suffix. A compressed file that is cut short or damaged is ERROR_CORRUPT.
+ */
 #pragma once
 
 #include "common/io/file.h"

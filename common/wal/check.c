@@ -9,6 +9,8 @@ enum {
     PAGE_OVERWRITES_RECORD = 0x0008,
     RECORD_ALIGNMENT = 8,
     RECORD_CRC_OFFSET = 20,
+    XLOG_RESOURCE_MANAGER = 0,
+    SHUTDOWN_CHECKPOINT_OPCODE = 0x00,
     SWITCH_OPCODE = 0x40,
 };
 
@@ -75,9 +77,9 @@ static bool check_page(SegmentCheck *check, Error *error)
     return true;
 }
 
-static bool is_switch(const uint8_t *record)
+static bool is_xlog(const uint8_t *record, uint8_t opcode)
 {
-    return record[17] == 0 && (record[16] & 0xF0) == SWITCH_OPCODE;
+    return record[17] == XLOG_RESOURCE_MANAGER && (record[16] & 0xF0) == opcode;
 }
 
 static bool end_record(SegmentCheck *check, Error *error)
@@ -91,7 +93,9 @@ static bool end_record(SegmentCheck *check, Error *error)
     if (crc32c(check->crc, record, RECORD_CRC_OFFSET) != load_u32(record + RECORD_CRC_OFFSET))
         return damaged(check, check->record_start, "a record's checksum is wrong", error);
     check->previous_start = check->record_start;
-    check->closed = is_switch(record);
+    check->closed = is_xlog(record, SWITCH_OPCODE);
+    if (is_xlog(record, SHUTDOWN_CHECKPOINT_OPCODE))
+        check->restart = check->offset;
     if (!check->closed && check->offset < check->segment_size)
         check->settled = check->offset;
     return true;
@@ -127,7 +131,8 @@ static bool take_whole_records(SegmentCheck *check, const uint8_t *bytes, uint32
         const uint8_t *record = bytes + at;
         const uint32_t length = load_u32(record);
         if (length < CHECK_RECORD_HEADER_SIZE || length >= size - at || load_u64(record + 8) != previous ||
-            is_switch(record) || crc32c_of_record(record, length) != load_u32(record + RECORD_CRC_OFFSET))
+            is_xlog(record, SWITCH_OPCODE) || is_xlog(record, SHUTDOWN_CHECKPOINT_OPCODE) ||
+            crc32c_of_record(record, length) != load_u32(record + RECORD_CRC_OFFSET))
             break;
         previous = base + at;
         taken = at + length;

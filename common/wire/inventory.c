@@ -65,6 +65,7 @@ json_t *inventory_to_tree(const Inventory *inventory)
     if (inventory->obstacle.kind != 0)
         tree_set(tree, "obstacle", error_to_tree(&inventory->obstacle));
     tree_set_bool(tree, "key_is_forced", inventory->key_is_forced);
+    tree_set_bool(tree, "contested", inventory->contested);
     tree_set_bool(tree, "leading", inventory->leading);
     tree_set_text(tree, "leader", inventory->leader);
     return tree;
@@ -104,6 +105,7 @@ bool inventory_from_tree(const json_t *tree, Inventory *inventory)
     if (json_object_get(tree, "obstacle"))
         error_from_tree(json_object_get(tree, "obstacle"), &inventory->obstacle);
     inventory->key_is_forced = tree_bool(tree, "key_is_forced");
+    inventory->contested = tree_bool(tree, "contested");
     inventory->leading = tree_bool(tree, "leading");
     snprintf(inventory->leader, sizeof inventory->leader, "%s", tree_text_or_empty(tree, "leader"));
     return (inventory->system_id == 0 || segment_size_is_valid(inventory->segment_size)) &&

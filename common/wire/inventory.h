@@ -39,6 +39,7 @@ typedef struct {
     PurgeLimit limits[INVENTORY_POLICIES];
     Error obstacle;     /* why no log is accepted for now, unless its kind is 0 */
     bool key_is_forced; /* this connection's key can run nothing but the receiver */
+    bool contested;     /* another primary offers its logs, so news of the source should be fresh */
     bool leading;       /* this connection is the one that ships */
     char leader[128];   /* the name of the one that does, or "" */
 } Inventory;

@@ -58,9 +58,22 @@ bool peer_read_inventory(const Frame *frame, Inventory *inventory, Error *error)
     return done;
 }
 
-bool peer_ask(Link *link, Inventory *inventory, Error *error)
+static bool ask_with(Link *link, json_t *request, Inventory *inventory, Error *error)
 {
     Frame frame;
-    return link_send_tree(link, FRAME_ASK, json_object(), error) && link_receive(link, &frame, error) &&
+    return link_send_tree(link, FRAME_ASK, request, error) && link_receive(link, &frame, error) &&
            peer_read_inventory(&frame, inventory, error);
+}
+
+bool peer_ask(Link *link, Inventory *inventory, Error *error)
+{
+    return ask_with(link, json_object(), inventory, error);
+}
+
+bool peer_tell(Link *link, const AgentNews *news, bool ships, Inventory *inventory, Error *error)
+{
+    json_t *request = json_object();
+    tree_set(request, "server", news_to_tree(news));
+    tree_set_bool(request, "ships", ships);
+    return ask_with(link, request, inventory, error);
 }

@@ -4,6 +4,7 @@
 #include "common/ssh/address.h"
 #include "common/wire/inventory.h"
 #include "common/wire/link.h"
+#include "common/wire/news.h"
 
 /* Connects and exchanges greetings. A later connection with the same sender id replaces this one; name is for people.
  */
@@ -18,4 +19,6 @@ MUST_CHECK bool peer_read_result(const Frame *frame, json_t **result, Error *err
 
 /* Asks without claiming the right to ship. */
 MUST_CHECK bool peer_ask(Link *link, Inventory *inventory, Error *error);
+/* The same, but says which server the logs or the build that follow are from. */
+MUST_CHECK bool peer_tell(Link *link, const AgentNews *news, bool ships, Inventory *inventory, Error *error);
 MUST_CHECK bool peer_read_inventory(const Frame *frame, Inventory *inventory, Error *error);

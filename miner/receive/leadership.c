@@ -37,7 +37,7 @@ static bool save_record(const Leadership *leadership, const AgentNews *news, Err
     tree_set_int(record, "process", getpid());
     tree_set_text(record, "sender", leadership->sender);
     tree_set_text(record, "name", leadership->name);
-    tree_set_int(record, "rank", news_rank(news));
+    tree_set_int(record, "rank", leadership->rank);
     tree_set_scn(record, "source_scn", news->source_scn);
     const bool saved = document_save(record_path(leadership->home).text, RECORD_FORMAT_VERSION, record, false, error);
     json_decref(record);
@@ -59,9 +59,10 @@ static bool has_better_claim(Leadership *leadership, const AgentNews *news)
 {
     json_t *record = load_record(leadership->home);
     const int64_t rank = tree_int(record, "rank");
-    const bool better =
-        text_equal(tree_text(record, "sender"), leadership->sender) || news_rank(news) > rank ||
-        (news_rank(news) == rank && leader_has_stalled(leadership, tree_scn(record, "source_scn"), news->source_scn));
+    const bool better = (leadership->rank >= 0 && text_equal(tree_text(record, "sender"), leadership->sender)) ||
+                        leadership->rank > rank ||
+                        (leadership->rank == rank && rank >= 0 &&
+                         leader_has_stalled(leadership, tree_scn(record, "source_scn"), news->source_scn));
     json_decref(record);
     return better;
 }
@@ -99,13 +100,14 @@ static bool check_record(const Leadership *leadership, const AgentNews *news, bo
                       error_set(error, ERROR_TRANSIENT, NULL, "a connection from \"%s\" has taken over shipping",
                                 tree_text_or_empty(record, "name"));
     *stale =
-        news && (tree_int(record, "rank") != news_rank(news) || tree_scn(record, "source_scn") != news->source_scn);
+        news && (tree_int(record, "rank") != leadership->rank || tree_scn(record, "source_scn") != news->source_scn);
     json_decref(record);
     return kept;
 }
 
-bool leadership_claim(Leadership *leadership, const AgentNews *news, Error *error)
+bool leadership_claim(Leadership *leadership, const AgentNews *news, int64_t rank, Error *error)
 {
+    leadership->rank = rank;
     if (!leadership_is_held(leadership))
         return take_over(leadership, news, error);
     bool stale = false;

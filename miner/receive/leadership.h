@@ -11,14 +11,16 @@ typedef struct {
     const char *home;
     char sender[256];
     char name[128];
+    int64_t rank;
     File lock;
     Watch *watch;
     Scn leader_scn; /* where the leader's server was when this agent's got ahead of it */
     int64_t ahead_since;
 } Leadership;
 
-/* Leads afterwards if nobody did, or the same sender's older connection, or an agent with a lesser claim. */
-MUST_CHECK bool leadership_claim(Leadership *leadership, const AgentNews *news, Error *error);
+/* Leads afterwards if nobody did, or the same sender's older connection, or an agent with a lower rank. One with a
+ * negative rank leads only if nobody else does, so that its problem shows. */
+MUST_CHECK bool leadership_claim(Leadership *leadership, const AgentNews *news, int64_t rank, Error *error);
 bool leadership_is_held(const Leadership *leadership);
 /* The name of the agent that leads, or "". */
 void leadership_leader(const char *home, char *name, size_t size);

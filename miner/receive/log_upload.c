@@ -3,6 +3,7 @@
 #include "miner/receive/admission.h"
 
 #include <stdlib.h>
+#include <sys/stat.h>
 
 enum {
     COPY_CHUNK_SIZE = 256 * 1024,
@@ -69,12 +70,13 @@ static bool open_draft(LogUpload *upload, const char *home, Workspace *workspace
 }
 
 void log_upload_begin(LogUpload *upload, const char *home, Workspace *workspace, uint64_t min_free,
-                      const json_t *request)
+                      Succession *succession, const json_t *request)
 {
     log_upload_drop(upload);
     upload->begun = true;
     Error error = {0};
-    if (!admission_check_room(home, min_free, &error) || !open_draft(upload, home, workspace, request, &error))
+    if (!admission_check_room(home, min_free, &error) || !open_draft(upload, home, workspace, request, &error) ||
+        !succession_check_log(succession, upload->check.id.timeline, &error))
         upload->fault = error;
 }
 
@@ -83,6 +85,18 @@ void log_upload_add(LogUpload *upload, const uint8_t *bytes, size_t size)
     Error error = {0};
     if (upload->fault.kind == 0 && !append(upload, bytes, size, &error))
         upload->fault = error;
+}
+
+bool log_upload_has_new_restart(const LogUpload *upload, const char *home)
+{
+    const SegmentCheck *check = &upload->check;
+    if (upload->fault.kind != 0 || !check->closed || check->restart == 0 ||
+        path_exists(log_store_path(home, check->id, check->segment_size, LOG_WHOLE).text))
+        return false;
+    /* What was streamed beyond it will be compared. */
+    struct stat streamed;
+    return stat(log_store_path(home, check->id, check->segment_size, LOG_PARTIAL).text, &streamed) != 0 ||
+           streamed.st_size <= (off_t)check->restart + CHECK_RECORD_HEADER_SIZE;
 }
 
 bool log_upload_end(LogUpload *upload, const char *home, Error *error)

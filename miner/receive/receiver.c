@@ -28,6 +28,7 @@ typedef struct {
     bool greeted;
     Workspace workspace;
     Leadership leadership;
+    Succession succession;
     AgentNews news;
     Timestamp last_contact;
     LiveLog live;
@@ -43,7 +44,7 @@ static void publish_report(const Receiver *receiver, bool connected)
 {
     if (!leadership_is_held(&receiver->leadership))
         return;
-    json_t *report = news_to_tree(&receiver->news);
+    json_t *report = news_to_report(&receiver->news);
     tree_set_bool(report, "connected", connected);
     tree_set_text(report, "node", receiver->leadership.name);
     tree_set_time(report, "last_contact", receiver->last_contact);
@@ -71,12 +72,22 @@ static bool take_news(Receiver *receiver, const json_t *tree, Error *error)
         return error_set(error, ERROR_CONFIG, "Ship to the home that has the dictionary build.",
                          "cannot ship logs to a home whose queue is fed by propagation");
     receiver->news = news_from_tree(tree);
-    if (!leadership_claim(&receiver->leadership, &receiver->news, error))
+    if (receiver->succession.agent_since == 0)
+        receiver->succession.agent_since = clock_ms();
+    if (!succession_hear(&receiver->succession, &receiver->news, true, error) ||
+        !leadership_claim(&receiver->leadership, &receiver->news, succession_rank(&receiver->succession), error))
         return false;
     receiver->last_contact = clock_now();
     publish_report(receiver, true);
     return led || !leadership_is_held(&receiver->leadership) || receiver->relay ||
            live_log_recover(&receiver->live, error);
+}
+
+static bool take_server(Receiver *receiver, const json_t *request, Error *error)
+{
+    const json_t *tree = json_object_get(request, "server");
+    const AgentNews news = news_from_tree(tree);
+    return !tree || succession_hear(&receiver->succession, &news, tree_bool(request, "ships"), error);
 }
 
 static bool answer_ask(Receiver *receiver, const Frame *frame, Error *error)
@@ -85,8 +96,10 @@ static bool answer_ask(Receiver *receiver, const Frame *frame, Error *error)
     const json_t *news = json_object_get(request, "agent");
     Inventory inventory = {0};
     receiver->min_free = receiver->live.min_free = receiver->min_free_of(receiver->home);
-    bool done = request && (!news || take_news(receiver, news, error)) && live_log_sync(&receiver->live, error) &&
+    bool done = request && (news ? take_news(receiver, news, error) : take_server(receiver, request, error)) &&
+                live_log_sync(&receiver->live, error) &&
                 holdings_take(receiver->home, receiver->min_free, &inventory, error);
+    succession_inform(&receiver->succession, &inventory);
     inventory.key_is_forced = getenv("SSH_ORIGINAL_COMMAND") != NULL; /* sshd sets it for a forced command */
     inventory.leading = leadership_is_held(&receiver->leadership);
     done = done && link_send_tree(receiver->link, FRAME_INVENTORY, inventory_to_tree(&inventory), error);
@@ -105,8 +118,8 @@ static bool store_history(Receiver *receiver, const json_t *request, json_t *res
         return error_set(error, ERROR_CORRUPT, NULL, "the request holds no possible timeline history");
     return (system_id == 0 ||
             admission_check_cluster(receiver->home, history_name((uint32_t)timeline).text, system_id, error)) &&
-           admission_store_history(receiver->home, (uint32_t)timeline, json_string_value(text),
-                                   json_string_length(text), error);
+           succession_offer(&receiver->succession, (uint32_t)timeline, json_string_value(text),
+                            json_string_length(text), news_time_ago(tree_int(request, "age_ms")), error);
 }
 
 static bool begin_log(Receiver *receiver, const Frame *frame, Error *error)
@@ -114,7 +127,8 @@ static bool begin_log(Receiver *receiver, const Frame *frame, Error *error)
     json_t *request = frame_tree(frame, error);
     if (!request)
         return false;
-    log_upload_begin(&receiver->log, receiver->home, &receiver->workspace, receiver->min_free, request);
+    log_upload_begin(&receiver->log, receiver->home, &receiver->workspace, receiver->min_free, &receiver->succession,
+                     request);
     json_decref(request);
     return true;
 }
@@ -129,10 +143,13 @@ static bool add_to_log(Receiver *receiver, const Frame *frame, Error *error)
 
 static bool end_log(Receiver *receiver, const json_t *request, json_t *result, Error *error)
 {
-    (void)request;
-    (void)result;
     if (!receiver->log.begun)
         return error_set(error, ERROR_CORRUPT, NULL, "cannot end a log that was not begun");
+    if (tree_bool(request, "unless_restart") && log_upload_has_new_restart(&receiver->log, receiver->home)) {
+        tree_set_bool(result, "restart", true);
+        log_upload_drop(&receiver->log);
+        return true;
+    }
     return log_upload_end(&receiver->log, receiver->home, error);
 }
 
@@ -160,13 +177,15 @@ static bool add_to_stream(Receiver *receiver, const Frame *frame, Error *error)
     const Scn scn = cursor_u64(&data);
     if (data.overrun || !leadership_is_held(&receiver->leadership) || receiver->relay)
         return frame_refuse(frame, error);
-    return live_log_write(&receiver->live, timeline, scn, data.next, data.left, error);
+    return succession_check_log(&receiver->succession, timeline, error) &&
+           live_log_write(&receiver->live, timeline, scn, data.next, data.left, error);
 }
 
 static bool begin_build(Receiver *receiver, const json_t *request, json_t *result, Error *error)
 {
     (void)result;
-    return build_upload_begin(&receiver->build, receiver->home, &receiver->workspace, receiver->min_free, request,
+    return succession_check_build(&receiver->succession, error) &&
+           build_upload_begin(&receiver->build, receiver->home, &receiver->workspace, receiver->min_free, request,
                               error);
 }
 
@@ -185,7 +204,7 @@ static bool begin_queue(Receiver *receiver, const json_t *request, json_t *resul
     Leadership *leadership = &receiver->leadership;
     if (receiver->relay || leadership_is_held(leadership))
         return error_set(error, ERROR_CORRUPT, NULL, "propagation has to begin first, and once");
-    if (!leadership_claim(leadership, &receiver->news, error))
+    if (!leadership_claim(leadership, &receiver->news, 0, error))
         return false;
     if (!leadership_is_held(leadership))
         return error_set(error, ERROR_TRANSIENT, "A home has one sender. Stop the other, or use a new home.",
@@ -292,6 +311,8 @@ bool receiver_serve(const char *home, MinFree *min_free_of, Link *link, Error *e
         .leadership = {.home = home},
         .live = {.home = home, .min_free = min_free},
     };
+    receiver.succession =
+        (Succession){.home = home, .sender = receiver.leadership.sender, .name = receiver.leadership.name};
     serve(&receiver, error);
     const bool hung_up = error->system_code == ECONNRESET;
     if (!hung_up)
@@ -300,6 +321,7 @@ bool receiver_serve(const char *home, MinFree *min_free_of, Link *link, Error *e
     /* All is let go of first, since telling a sender that has gone takes a while. */
     relay_close(receiver.relay);
     live_log_close(&receiver.live);
+    succession_end(&receiver.succession);
     leadership_release(&receiver.leadership);
     log_upload_drop(&receiver.log);
     build_upload_drop(&receiver.build);

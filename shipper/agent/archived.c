@@ -1,8 +1,10 @@
 #include "common/base/log.h"
 #include "common/base/signals.h"
+#include "common/io/modified.h"
 #include "common/wal/archive.h"
 #include "shipper/agent/agent.h"
 #include "shipper/archive/upload.h"
+#include "shipper/source/identity.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -56,34 +58,111 @@ static bool is_ahead(const Agent *agent, const LedgerEntry *entry)
 }
 
 /* entry is NULL for a file that is not the archive folder's. */
-static bool send_file(Agent *agent, SegmentId id, const char *path, const LedgerEntry *entry, Attempt *attempt,
-                      Error *error)
+static bool upload(Agent *agent, SegmentId id, const char *path, const LedgerEntry *entry, UploadTrust trust,
+                   Error *refusal, Error *error)
 {
     const SegmentName name = name_of(agent, id);
     const uint32_t streamed = inventory_held(&agent->inventory, id);
     Link *link = agent->link;
-    Error *refusal = &attempt->reason;
-    attempt->outcome = SEGMENT_WAITING;
-    if (!hold_allows(&agent->hold, link, id.start + agent->inventory.segment_size))
-        return true;
     agent->has_sent = true;
     log_progress("shipping %s", name.text);
     const bool went_ahead = is_ahead(agent, entry);
     agent->ahead = (SentAhead){0};
+    *refusal = (Error){0};
     if (!went_ahead && !upload_contents(link, path, name.text, streamed, refusal, error))
         return false;
     if (refusal->kind == 0 &&
-        !(upload_end(link, error) && send_ahead(agent, id, error) && upload_await_verdict(link, refusal, error)))
+        !(upload_end(link, trust, error) && send_ahead(agent, id, error) && upload_await_verdict(link, refusal, error)))
         return false;
     /* The fault may lie in the streamed part, or may have passed since the file went ahead. */
-    if (refusal->kind != 0 && (streamed > 0 || went_ahead)) {
-        agent->ahead = (SentAhead){0};
-        if (!upload_segment(link, path, name.text, refusal, error))
-            return false;
+    if (refusal->kind == 0 || upload_needs_confirming(refusal) || (streamed == 0 && !went_ahead))
+        return true;
+    agent->ahead = (SentAhead){0};
+    return upload_segment(link, path, name.text, trust, refusal, error);
+}
+
+static bool is_unfinished_on_source(const Agent *agent, SegmentId id)
+{
+    const ServerState *server = &agent->server;
+    return server->primary && server->timeline == id.timeline && server->end < id.start + agent->inventory.segment_size;
+}
+
+/* Whatever else the archive has on this timeline by now may be that other server's too. */
+static void doubt_archive(Agent *agent, SegmentId id, const Error *reason)
+{
+    Scn last = id.start;
+    for (size_t i = 0; i < agent->listing.count; i++) {
+        if (agent->listing.segments[i].timeline == id.timeline)
+            last = scn_max(last, agent->listing.segments[i].start);
     }
+    /* A restore_command cannot be listed, so there the doubt goes on from one log to the next. */
+    last += (agent->settings->archive_dir ? 1U : 2U) * (Scn)agent->inventory.segment_size;
+    if (last > agent->memo.doubted_through)
+        log_warning("the archive's copy is passed over: %s", reason->message);
+    agent->memo.doubted_through = scn_max(last, agent->memo.doubted_through);
+}
+
+static bool send_servers_own(Agent *agent, SegmentId id, Error *refusal, Error *error)
+{
+    Path path;
+    Error fault = {0};
+    if (!fetch_from_server(agent, name_of(agent, id).text, &path, &fault))
+        return true;
+    const bool linked = upload(agent, id, path.text, NULL, UPLOAD_CONFIRMED, refusal, error);
+    unlink(path.text);
+    return linked;
+}
+
+static bool confirm_and_upload(Agent *agent, SegmentId id, const char *path, const LedgerEntry *entry, Error *refusal,
+                               Error *error)
+{
+    const Author author =
+        identity_find_author(agent->settings->conninfo, agent->link, path, name_of(agent, id).text, refusal);
+    if (author == AUTHOR_SOURCE)
+        return upload(agent, id, path, entry, UPLOAD_CONFIRMED, refusal, error);
+    if (author == AUTHOR_UNKNOWN)
+        return true;
+    doubt_archive(agent, id, refusal);
+    return send_servers_own(agent, id, refusal, error);
+}
+
+static bool send_file(Agent *agent, SegmentId id, const char *path, const LedgerEntry *entry, Attempt *attempt,
+                      Error *error)
+{
+    Error *refusal = &attempt->reason;
+    attempt->outcome = SEGMENT_WAITING;
+    if (is_unfinished_on_source(agent, id))
+        survey_source(agent, true);
+    if (!survey_is_told(agent))
+        return true;
+    if (is_unfinished_on_source(agent, id)) {
+        Error early;
+        identity_refuse_early_log(name_of(agent, id).text, &early);
+        doubt_archive(agent, id, &early);
+        return true;
+    }
+    if (!hold_allows(&agent->hold, agent->link, id.start + agent->inventory.segment_size))
+        return true;
+    const UploadTrust trust = agent->settings->conninfo ? UPLOAD_UNCONFIRMED : UPLOAD_CONFIRMED;
+    LedgerEntry *known = ledger_entry(&agent->ledger, id);
+    known->needs_confirming |= trust == UPLOAD_UNCONFIRMED && id.start < agent->memo.doubted_through;
+    if (!known->needs_confirming && !upload(agent, id, path, entry, trust, refusal, error))
+        return false;
+    known->needs_confirming |= upload_needs_confirming(refusal);
+    if (known->needs_confirming && !confirm_and_upload(agent, id, path, entry, refusal, error))
+        return false;
     attempt->outcome = refusal->kind == 0 ? SEGMENT_SENT : SEGMENT_REFUSED;
     agent->segments_sent += refusal->kind == 0;
     return true;
+}
+
+/* The log that a server archives as it stops may be its only sign of life since the last look. */
+static void note_last_log(Agent *agent, SegmentId id, const char *path)
+{
+    const Timestamp archived = path_modified(path);
+    const Scn end = id.start + agent->inventory.segment_size;
+    if (agent->server.timeline == 0 && archived != 0 && end > agent->seen_scn)
+        survey_note_life(agent, end, clock_ms() - (clock_now() - archived) / 1000);
 }
 
 /* A fault in a file that has only just changed may be no more than a copy under way. */
@@ -113,6 +192,8 @@ bool archived_send(Agent *agent, SegmentId id, Attempt *attempt, Error *error)
             return false;
         if (attempt->outcome == SEGMENT_WAITING || error_is_retryable(&attempt->reason))
             return true;
+        if (attempt->outcome == SEGMENT_SENT)
+            note_last_log(agent, id, path.text);
         ledger_keep(&entry->fault, &attempt->reason);
         entry->judged = true;
         entry->compared = false;

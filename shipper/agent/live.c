@@ -42,8 +42,9 @@ static void refuse_shorter_primary(Agent *agent, Scn held_end)
 bool live_start(Agent *agent, SegmentId id)
 {
     const ServerState *server = &agent->server;
-    if (!agent->settings->live || !agent->inventory.leading || id.start < agent->gone_before ||
-        id.timeline > server->timeline || !history_span(&agent->inventory.newest, server->timeline))
+    if (!agent->settings->live || !agent->inventory.leading || !survey_is_told(agent) ||
+        id.start < agent->gone_before || id.timeline > server->timeline ||
+        !history_span(&agent->inventory.newest, server->timeline))
         return false;
     /* A stream further on gives way, to fill this hole first. */
     if (live_is_running(agent) || !agent->stream.server.connection) {
@@ -92,6 +93,8 @@ static void read_stream(Agent *agent, size_t room)
     }
     if (stream->server_end > agent->server.end)
         agent->server.end = stream->server_end;
+    if (was_copying)
+        survey_note_life(agent, agent->server.end, stream->heard_at);
     if (stream->copying && stream->read_at - stream->caught_up_at > BEHIND_MS)
         stream_hang_up(stream);
     if (was_copying && !stream->copying)

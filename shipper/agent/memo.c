@@ -61,7 +61,10 @@ Memo memo_load(const char *state_dir)
     Memo memo = {
         .system_id = tree_u64(tree, "system_id"),
         .compared_through = tree_int(tree, "compared_through"),
-        .passed_over = (uint32_t)tree_int(tree, "passed_over"),
+        .stray_timeline = (uint32_t)tree_int(tree, "stray_timeline"),
+        .stray_noticed_at = tree_scn(tree, "stray_noticed_at"),
+        .doubted_through = tree_scn(tree, "doubted_through"),
+        .filled_folder = tree_u64(tree, "filled_folder"),
     };
     snprintf(memo.state, sizeof memo.state, "%s", tree_text_or_empty(tree, "state"));
     if (json_object_get(tree, "problem"))
@@ -73,8 +76,9 @@ Memo memo_load(const char *state_dir)
 static bool is_same(const Memo *left, const Memo *right)
 {
     return left->system_id == right->system_id && left->compared_through == right->compared_through &&
-           left->passed_over == right->passed_over && strcmp(left->state, right->state) == 0 &&
-           strcmp(left->problem.message, right->problem.message) == 0;
+           left->stray_timeline == right->stray_timeline && left->stray_noticed_at == right->stray_noticed_at &&
+           left->doubted_through == right->doubted_through && left->filled_folder == right->filled_folder &&
+           strcmp(left->state, right->state) == 0 && strcmp(left->problem.message, right->problem.message) == 0;
 }
 
 void memo_save(const char *state_dir, const Memo *memo, Memo *saved)
@@ -84,7 +88,10 @@ void memo_save(const char *state_dir, const Memo *memo, Memo *saved)
     json_t *tree = json_object();
     tree_set_u64(tree, "system_id", memo->system_id);
     tree_set_int(tree, "compared_through", memo->compared_through);
-    tree_set_int(tree, "passed_over", memo->passed_over);
+    tree_set_int(tree, "stray_timeline", memo->stray_timeline);
+    tree_set_scn(tree, "stray_noticed_at", memo->stray_noticed_at);
+    tree_set_scn(tree, "doubted_through", memo->doubted_through);
+    tree_set_u64(tree, "filled_folder", memo->filled_folder);
     tree_set_text(tree, "state", memo->state);
     if (memo->problem.kind != 0)
         tree_set(tree, "problem", error_to_tree(&memo->problem));

@@ -8,7 +8,10 @@
 typedef struct {
     uint64_t system_id;
     int64_t compared_through; /* archived files with a ctime up to this agreed with the receiver's */
-    uint32_t passed_over;     /* timelines up to this were in the archive while the source went on along an older one */
+    uint32_t stray_timeline;  /* the newest in the archive that the mining host would not follow */
+    Scn stray_noticed_at;     /* where the home's logs ended then; 0 if the source was seen to go on */
+    Scn doubted_through;      /* another server has archived on the source's timeline, as far as this */
+    uint64_t filled_folder;   /* the archive folder's id when it last had a log */
     char state[16];           /* "connecting", "streaming", "shipping" or "standing by" */
     Error problem;
 } Memo;

@@ -28,13 +28,15 @@ static Scn beyond_gap(Agent *agent, SegmentId id)
         const Scn later = held > id.start ? held : current;
         return later > id.start ? later : id.start + size;
     }
-    /* Behind a restore_command, only the archiver can say what should be there. */
+    /* Only the archiver can say what should be there. */
     SegmentId last;
-    const bool passed = !agent->settings->archive_dir &&
-                        log_name_kind(agent->server.archived.text) == LOG_NAME_SEGMENT &&
-                        segment_name_parse(agent->server.archived.text, size, &last.timeline, &last.start) &&
-                        history_span(&inventory->newest, last.timeline) && last.start > id.start;
-    return passed ? last.start : 0;
+    if (log_name_kind(agent->server.archived.text) != LOG_NAME_SEGMENT ||
+        !segment_name_parse(agent->server.archived.text, size, &last.timeline, &last.start) ||
+        !history_span(&inventory->newest, last.timeline) || last.start < id.start)
+        return 0;
+    if (agent->settings->archive_dir)
+        return folder_lacks(agent, id) ? last.start + size : 0;
+    return last.start > id.start ? last.start : 0;
 }
 
 static bool is_unusable(const Attempt *attempt)
@@ -49,9 +51,13 @@ static Scn note_lack(Agent *agent, SegmentId id, const Attempt *in_folder, const
     const Scn next = beyond_gap(agent, id);
     if (worst->outcome == SEGMENT_REFUSED) {
         problems_add(&agent->problems, &worst->reason);
-        return error_is_retryable(&worst->reason) ? 0 : next;
+        /* With the source down, nothing shows whether the logs after another server's are that server's too. */
+        const bool in_doubt =
+            worst->reason.kind == ERROR_FAILED && agent->settings->conninfo && agent->server.timeline == 0;
+        return error_is_retryable(&worst->reason) || in_doubt ? 0 : next;
     }
-    if (next != 0) {
+    /* folder_report() has the better remedy for a log under a name that is not understood. */
+    if (next != 0 && !listing_ends_unreadable(&agent->listing)) {
         Error missing;
         problem_missing_log(segment_name(id.timeline, id.start, agent->inventory.segment_size).text,
                             fetched->reason.kind != 0 ? &fetched->reason : NULL, &missing);
@@ -135,7 +141,7 @@ static bool stream_still_fits(const Agent *agent)
            id.start + inventory_held(inventory, id) >= agent->streamed_when_asked;
 }
 
-static bool has_holes(const Agent *agent)
+bool pass_has_holes(const Agent *agent)
 {
     const Inventory *inventory = &agent->inventory;
     return inventory_next_missing(inventory, &inventory->newest, inventory->wanted_from).start < pass_end(agent);
@@ -160,13 +166,20 @@ static bool can_ship(Agent *agent)
 
 static bool ship(Agent *agent, Error *error)
 {
-    /* The archive of a stream that is well is never even listed. */
-    if (live_is_running(agent) && !has_holes(agent))
-        return true;
     survey_archive(agent);
-    if (!timelines_follow(agent, error) || !supply_missing(agent, error))
-        return false;
-    return live_is_running(agent) || agent->next_pass_ms == 0 || archived_compare(agent, error);
+    if (!live_is_running(agent) || pass_has_holes(agent)) {
+        if (!timelines_follow(agent, error))
+            return false;
+        /* A server that has not been accepted as the successor has nothing that is wanted. */
+        if (agent->server.timeline > history_timeline(&agent->inventory.newest) || !survey_is_told(agent))
+            return true;
+        if (!supply_missing(agent, error) ||
+            (!live_is_running(agent) && agent->next_pass_ms != 0 && !archived_compare(agent, error)))
+            return false;
+        timelines_report(agent);
+    }
+    folder_report(agent);
+    return true;
 }
 
 static void report_hold(Agent *agent)

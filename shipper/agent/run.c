@@ -62,13 +62,12 @@ static void publish(Run *run, const char *state)
 static bool ask(Run *run, Error *error)
 {
     Agent *agent = &run->agent;
-    const AgentNews news = {
-        .timeline = agent->server.timeline,
-        .primary = agent->server.primary,
-        .source_scn = agent->server.end,
-        .streaming = agent->stream.copying,
-        .problem = agent->problems.count > 0 ? agent->problems.list[0] : (Error){0},
-    };
+    AgentNews news = server_news(&agent->server);
+    news.seen_scn = agent->seen_scn;
+    news.seen_ms_ago = agent->seen_scn != 0 ? clock_ms() - agent->seen_at : 0;
+    news.streaming = agent->stream.copying;
+    news.problem = agent->problems.count > 0 ? agent->problems.list[0] : (Error){0};
+    agent->told = agent->server;
     json_t *request = json_object();
     tree_set(request, "agent", news_to_tree(&news));
     agent->streamed_when_asked = live_is_running(agent) ? agent->stream.position : 0;

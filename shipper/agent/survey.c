@@ -4,16 +4,16 @@
 #include <inttypes.h>
 
 enum {
-    /* Without live, each look costs the source a new connection. */
-    PROBE_MS = 10000,
     LOOKS_PER_LAG_TARGET = 4,
+    STREAMING_RESCAN_MS = 60000,
     NAMES_LISTED_PER_MS = 5,
 };
 
+/* Without live, each look costs the source a new connection. */
 static int64_t probe_pause(const Settings *settings)
 {
     const int64_t pause = settings->archive_lag_target_ms / LOOKS_PER_LAG_TARGET;
-    return pause > 0 && pause < PROBE_MS ? pause : PROBE_MS;
+    return pause > 0 && pause < NEWS_PROBE_MS ? pause : NEWS_PROBE_MS;
 }
 
 static bool keep_lag_target(Agent *agent, const Server *server, Error *error)
@@ -54,6 +54,19 @@ static bool check_cluster(Agent *agent, Error *error)
                      found, agent->inventory.system_id);
 }
 
+bool survey_is_told(const Agent *agent)
+{
+    const ServerState *server = &agent->server, *told = &agent->told;
+    return server->timeline == told->timeline && server->primary == told->primary &&
+           identity_equal(&server->identity, &told->identity);
+}
+
+void survey_note_life(Agent *agent, Scn scn, int64_t at)
+{
+    agent->seen_at = agent->seen_scn == 0 || at > agent->seen_at ? at : agent->seen_at;
+    agent->seen_scn = scn;
+}
+
 void survey_source(Agent *agent, bool now)
 {
     const Settings *settings = agent->settings;
@@ -61,6 +74,7 @@ void survey_source(Agent *agent, bool now)
         return;
     if (settings->archive_lag_target_ms > 0 && !agent->once)
         pass_again(agent, probe_pause(settings));
+    now |= agent->inventory.contested;
     if (!now && !settings->live && agent->probed_at != 0 && clock_ms() - agent->probed_at < probe_pause(settings))
         return;
     const uint32_t timeline = agent->server.timeline;
@@ -70,6 +84,10 @@ void survey_source(Agent *agent, bool now)
                             ? stream_identify(&agent->stream, settings->conninfo, agent->link, &agent->server, &fault)
                             : probe_by_sql(agent, &fault);
     agent->server_fault = probed && check_cluster(agent, &fault) ? (Error){0} : fault;
+    if (agent->server.timeline != 0)
+        survey_note_life(agent, agent->server.end, agent->probed_at);
+    if (!survey_is_told(agent))
+        pass_again(agent, 0);
     /* Positions past a fork mean something else now. */
     if (agent->server.timeline != 0 && agent->server.timeline != timeline) {
         hold_free(&agent->hold);
@@ -81,6 +99,11 @@ void survey_source(Agent *agent, bool now)
 static bool listing_is_due(const Agent *agent)
 {
     const int64_t age = clock_ms() - agent->listed_at;
+    /* A stream that is well needs no archive, which is looked at only to see that it could stand in. */
+    if (agent->listed_at != 0 && live_is_running(agent) && !pass_has_holes(agent) &&
+        listing_is_filled(&agent->listing, agent->memo.filled_folder) && !listing_ends_unreadable(&agent->listing) &&
+        age < STREAMING_RESCAN_MS)
+        return false;
     return agent->listed_at == 0 || (age >= (int64_t)(agent->listing.name_count / NAMES_LISTED_PER_MS) &&
                                      (agent->archive_has_changed || age >= agent->settings->rescan_ms));
 }
@@ -96,6 +119,8 @@ void survey_archive(Agent *agent)
                                      agent->inventory.wanted_from, &fault);
     agent->listing_fault = listed ? (Error){0} : fault;
     agent->listed_at = clock_ms();
+    if (agent->listing.last[0])
+        agent->memo.filled_folder = agent->listing.folder_id;
 }
 
 /* `run --once` ships what exists, and with the server stopped that is the archive. */

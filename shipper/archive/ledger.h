@@ -8,9 +8,10 @@ typedef struct {
     SegmentId id;
     int64_t changed; /* the file's ctime in nanoseconds, when the rest was learnt */
     uint64_t size;
-    int64_t seen_at; /* when it was first seen so */
-    bool judged;     /* the receiver has it, or `fault` says why not */
-    bool compared;   /* with a copy that the receiver had, which is all that `fault` is about */
+    int64_t seen_at;       /* when it was first seen so */
+    bool judged;           /* the receiver has it, or `fault` says why not */
+    bool compared;         /* with a copy that the receiver had, which is all that `fault` is about */
+    bool needs_confirming; /* by the source, whichever file has this name */
     Error *fault;
     int sends;
     int64_t sent_at;

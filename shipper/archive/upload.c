@@ -70,9 +70,20 @@ bool upload_await_verdict(Link *link, Error *refusal, Error *error)
     Error verdict = {0};
     if (!link_receive(link, &frame, error))
         return false;
-    if (!peer_read_result(&frame, NULL, &verdict))
+    json_t *result = NULL;
+    if (!peer_read_result(&frame, &result, &verdict))
         *refusal = verdict;
+    if (tree_bool(result, "restart")) {
+        error_set(refusal, ERROR_TRANSIENT, NULL, "the source has to confirm a log in which a server started");
+        refusal->system_code = EINPROGRESS;
+    }
+    json_decref(result);
     return true;
+}
+
+bool upload_needs_confirming(const Error *refusal)
+{
+    return refusal->kind != 0 && refusal->system_code == EINPROGRESS;
 }
 
 /* Reading and compressing take about as long as encrypting and sending, so they have a thread of their own. */
@@ -146,20 +157,24 @@ bool upload_contents(Link *link, const char *path, const char *name, uint32_t st
     return linked;
 }
 
-bool upload_end(Link *link, Error *error)
-{
-    return link_send_tree(link, FRAME_LOG_END, json_object(), error);
-}
-
-bool upload_segment(Link *link, const char *path, const char *name, Error *refusal, Error *error)
-{
-    return upload_contents(link, path, name, 0, refusal, error) &&
-           (refusal->kind != 0 || (upload_end(link, error) && upload_await_verdict(link, refusal, error)));
-}
-
-bool upload_history(Link *link, uint32_t timeline, const Buffer *text, uint64_t system_id, Error *refusal, Error *error)
+bool upload_end(Link *link, UploadTrust trust, Error *error)
 {
     json_t *request = json_object();
+    tree_set_bool(request, "unless_restart", trust == UPLOAD_UNCONFIRMED);
+    return link_send_tree(link, FRAME_LOG_END, request, error);
+}
+
+bool upload_segment(Link *link, const char *path, const char *name, UploadTrust trust, Error *refusal, Error *error)
+{
+    return upload_contents(link, path, name, 0, refusal, error) &&
+           (refusal->kind != 0 || (upload_end(link, trust, error) && upload_await_verdict(link, refusal, error)));
+}
+
+bool upload_history(Link *link, uint32_t timeline, const Buffer *text, uint64_t system_id, int64_t age_ms,
+                    Error *refusal, Error *error)
+{
+    json_t *request = json_object();
+    tree_set_int(request, "age_ms", age_ms);
     tree_set_int(request, "timeline", timeline);
     tree_set_u64(request, "system_id", system_id);
     tree_set(request, "text", json_stringn_nocheck(text->size > 0 ? (const char *)text->data : "", text->size));

@@ -1,5 +1,6 @@
 #include "common/base/text.h"
 #include "common/json/print.h"
+#include "shipper/agent/folder.h"
 #include "shipper/agent/memo.h"
 #include "shipper/agent/problems.h"
 #include "shipper/retention/verdict.h"
@@ -55,6 +56,8 @@ static void gather(const Settings *settings, Status *status)
     if (inventory->obstacle.kind != 0 && status->problems.count == 0)
         problems_add(&status->problems, &inventory->obstacle);
     if (settings->conninfo && !server_look_at(settings->conninfo, NULL, &status->server, &fault))
+        problems_add(&status->problems, &fault);
+    if (!folder_check(settings, &status->server, &fault) && !text_equal(fault.message, status->memo.problem.message))
         problems_add(&status->problems, &fault);
 }
 

@@ -1,5 +1,6 @@
 #include "common/wal/archive.h"
 #include "common/wal/restore.h"
+#include "shipper/agent/folder.h"
 #include "shipper/archive/listing.h"
 #include "shipper/archive/upload.h"
 #include "shipper/doctor/checks.h"
@@ -53,7 +54,7 @@ static bool knows_last_segment(const ServerState *server)
     return log_name_kind(server->archived.text) == LOG_NAME_SEGMENT;
 }
 
-static void check_folder(const Settings *settings, const ServerState *server, Findings *findings)
+static void check_archive_dir(const Settings *settings, const ServerState *server, Findings *findings)
 {
     size_t count = 0;
     Path path;
@@ -65,11 +66,14 @@ static void check_folder(const Settings *settings, const ServerState *server, Fi
         findings_add_error(findings, "archive", &error);
         return;
     }
+    const bool sound = folder_check(settings, server, &error);
+    if (!sound)
+        findings_add_error(findings, "archive", &error);
     if (knows_last_segment(server) && !has_last)
         findings_add(findings, FINDING_WARNING, "archive", "Set archive_dir to the folder that archive_command fills.",
                      "\"%s\" lacks \"%s\", the last log that the source archived", settings->archive_dir,
                      server->archived.text);
-    else
+    else if (sound)
         findings_add(findings, FINDING_OK, "archive", NULL, "\"%s\" holds %zu logs", settings->archive_dir, count);
     check_events(settings, findings);
 }
@@ -98,7 +102,7 @@ static void check_restore_command(const Settings *settings, const ServerState *s
 void check_archive(const Settings *settings, const ServerState *server, Findings *findings)
 {
     if (settings->archive_dir)
-        check_folder(settings, server, findings);
+        check_archive_dir(settings, server, findings);
     if (settings->restore_command)
         check_restore_command(settings, server, findings);
 }

@@ -181,6 +181,20 @@ static bool finish(const Server *server, const Manifest *manifest, uint64_t *hom
     return stored;
 }
 
+/* Before the build, so that a copy's is refused; and after it, so that a new home learns which server is its source. */
+static bool introduce(const Server *server, Error *error)
+{
+    ServerState state;
+    Inventory home = {0};
+    bool done = peer_ask(server->link, &home, error) && server_probe(server, &state, error);
+    if (done && state.system_id == home.system_id) {
+        const AgentNews news = server_news(&state);
+        done = peer_tell(server->link, &news, false, &home, error);
+    }
+    inventory_free(&home);
+    return done;
+}
+
 bool build_send(const Settings *settings, const Server *server, Manifest *manifest, uint64_t *home_system_id,
                 Error *error)
 {
@@ -193,11 +207,12 @@ bool build_send(const Settings *settings, const Server *server, Manifest *manife
         .server_version = (uint32_t)PQserverVersion(server->connection),
         .time = clock_now(),
     };
-    const bool sent =
-        announce(server, manifest, error) && lock_catalogs(server, error) && start_backup(server, manifest, error) &&
-        send_files(server, manifest, error) && stop_backup(server, manifest, error) &&
-        server_run(server, "COMMIT", SERVER_ANSWER_MS, error) && take_fence(server, state.primary, manifest, error) &&
-        prelude_send(settings, server, manifest, error) && finish(server, manifest, home_system_id, error);
+    const bool sent = introduce(server, error) && announce(server, manifest, error) && lock_catalogs(server, error) &&
+                      start_backup(server, manifest, error) && send_files(server, manifest, error) &&
+                      stop_backup(server, manifest, error) && server_run(server, "COMMIT", SERVER_ANSWER_MS, error) &&
+                      take_fence(server, state.primary, manifest, error) &&
+                      prelude_send(settings, server, manifest, error) &&
+                      finish(server, manifest, home_system_id, error) && introduce(server, error);
     log_progress_end();
     return sent;
 }

@@ -5,6 +5,7 @@
 #include "common/base/text.h"
 #include "common/io/file.h"
 #include "common/pg/rows.h"
+#include "shipper/source/identity.h"
 #include "shipper/source/requirements.h"
 
 #include <errno.h>
@@ -158,7 +159,19 @@ bool server_probe(const Server *server, ServerState *state, Error *error)
     };
     snprintf(state->archived.text, sizeof state->archived.text, "%s", PQgetvalue(result, 0, 4));
     PQclear(result);
+    state->identity = identity_ask(server);
     return true;
+}
+
+AgentNews server_news(const ServerState *state)
+{
+    return (AgentNews){
+        .timeline = state->timeline,
+        .primary = state->primary,
+        .source_scn = state->end,
+        .identity = state->identity,
+        .seen_scn = state->end,
+    };
 }
 
 bool server_look_at(const char *conninfo, Link *link, ServerState *state, Error *error)

@@ -5,6 +5,7 @@
 #include "common/pg/connection.h"
 #include "common/wal/segment.h"
 #include "common/wire/link.h"
+#include "common/wire/news.h"
 
 enum {
     SERVER_ANSWER_MS = 15000, /* for a query that takes no time on a server that works */
@@ -19,6 +20,7 @@ typedef struct {
     Scn end;                /* of what it has flushed */
     SegmentName archived;   /* the last file that its archiver has handed over, if known */
     uint64_t snapshot_hash; /* changes when a transaction that wrote ends; 0 if not known */
+    ServerIdentity identity;
 } ServerState;
 
 /* A connection, and the link to keep alive while it is waited on, which may be NULL. */
@@ -40,7 +42,9 @@ MUST_CHECK bool server_read_file(const Server *server, const char *path, uint64_
 MUST_CHECK bool server_copy_file(const Server *server, const char *path, const char *destination, Error *error);
 
 MUST_CHECK bool server_probe(const Server *server, ServerState *state, Error *error);
-/* Connects for that alone. */
+/* What a receiver is told of a server that has just been probed. */
+AgentNews server_news(const ServerState *state);
+/* Connects for a probe alone. */
 MUST_CHECK bool server_look_at(const char *conninfo, Link *link, ServerState *state, Error *error);
 /* Closes the current log, unless it is empty. *end is where the last closed one's records end. */
 MUST_CHECK bool server_switch_log(const Server *server, Scn *end, Error *error);

@@ -2,6 +2,7 @@
 
 #include "common/base/text.h"
 #include "common/pg/rows.h"
+#include "shipper/source/identity.h"
 
 #include <endian.h>
 #include <errno.h>
@@ -17,6 +18,18 @@ enum {
 static const char SENDER_TIMEOUT[] = "-c wal_sender_timeout=10s";
 static const char UNDEFINED_FILE[] = "58P01";
 
+/* A physical replication connection runs no SQL, and a conninfo with several hosts may lead elsewhere next time. */
+static ServerIdentity identify_server(const Stream *stream, const char *conninfo)
+{
+    const ServerIdentity reached = identity_of_address(stream->server.connection);
+    Server server;
+    Error ignored = {0};
+    const ServerIdentity asked =
+        server_connect(&server, conninfo, stream->server.link, &ignored) ? identity_ask(&server) : reached;
+    server_close(&server);
+    return text_equal(asked.address, reached.address) ? asked : reached;
+}
+
 static bool connect_stream(Stream *stream, const char *conninfo, Link *link, Error *error)
 {
     char *own = pg_conninfo_value(conninfo, "options");
@@ -25,6 +38,8 @@ static bool connect_stream(Stream *stream, const char *conninfo, Link *link, Err
     char *named = pg_conninfo_with(with_options, "fallback_application_name", "placer-ship");
     stream->server.link = link;
     const bool connected = pg_connect_replication(named, "source", &stream->server.connection, error);
+    if (connected)
+        stream->identity = identify_server(stream, conninfo);
     free(named);
     free(with_options);
     free(options);
@@ -62,6 +77,7 @@ bool stream_identify(Stream *stream, const char *conninfo, Link *link, ServerSta
         .timeline = (uint32_t)pg_int(result, 0, 1),
         .primary = !text_equal(PQparameterStatus(stream->server.connection, "in_hot_standby"), "on"),
         .end = pg_scn(result, 0, 2),
+        .identity = stream->identity,
     };
     PQclear(result);
     return true;

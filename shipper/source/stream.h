@@ -10,6 +10,7 @@
 /* A zeroed Stream is closed. */
 typedef struct {
     Server server;
+    ServerIdentity identity; /* of the server that it last connected to */
     bool copying;
     uint32_t timeline;
     Scn position; /* of the first pending byte */

@@ -15,6 +15,7 @@ class Relay:
         """`self.address` reaches the same sshd by way of the relay."""
         self.port, self.rate = int(str(address["port"])), bytes_per_second
         self.forwarded = 0  # towards the sshd
+        self.cut_after: int | None = None  # that many more writes towards the sshd, once
         self._flowing = threading.Event()
         self._flowing.set()
         self._sockets: list[socket.socket] = []
@@ -61,6 +62,11 @@ class Relay:
     def _forward(self, origin: socket.socket, end: socket.socket, outward: bool) -> None:
         with contextlib.suppress(OSError):
             while (data := origin.recv(CHUNK_SIZE)) and self._flowing.wait():
+                if outward and self.cut_after is not None:
+                    self.cut_after -= 1
+                    if self.cut_after < 0:
+                        self.cut_after = None
+                        return self.cut()
                 end.sendall(data)
                 if outward:
                     self.forwarded += len(data)

@@ -1,6 +1,8 @@
 """Shipping from an archive as people keep one, with its gaps and damage."""
 
+import bz2
 import gzip
+import lzma
 import os
 import signal
 import stat
@@ -27,12 +29,64 @@ def test_logs_arrive_as_ordinary_private_segment_files(site):
 
 
 def test_compressed_archives(site):
-    names = site.fill(3)
+    """pzstd begins with a skippable frame."""
+    commands = [["gzip"], ["zstd", "-q", "--rm"], ["lz4", "-q", "--rm", "-m"], ["xz"], ["bzip2"], ["pzstd", "-q", "--rm"]]
+    names = site.fill(len(commands))
     archive = site.private_archive()
-    for name, command in zip(names, [["gzip"], ["zstd", "-q", "--rm"], ["lz4", "-q", "--rm", "-m"]]):
+    for name, command in zip(names, commands):
         site.sandbox.run(*command, archive / name)
     site.shipper.run("run", "--once")
     assert all((site.logs / name).read_bytes() == site.original(name) for name in names)
+
+
+def test_compressed_files_in_several_parts_or_cut_short(site):
+    for suffix, compress in (".xz", lzma.compress), (".bz2", bz2.compress):
+        name, = site.fill(1)
+        good = site.original(name)
+        packed = compress(good[:5000]) + compress(good[5000:])
+        for bad in packed[:-5], changed(packed, 200):
+            assert name in site.shipper.run("push", site.sandbox.write(name + suffix, bad), expect=1).stderr
+        assert name not in site.held()
+        site.shipper.run("push", site.sandbox.write(name + suffix, packed))
+        assert (site.logs / name).read_bytes() == good
+
+
+def assert_unhealthy(site, words):
+    assert words in site.shipper.run("status", expect=1).stdout
+    assert words in site.shipper.run("doctor", expect=1).stdout
+    assert words in site.shipper.run("run", "--once", expect=1).stderr
+    assert words in site.problem()
+
+
+@pytest.mark.parametrize("live", ["on", "off"])
+def test_a_suffix_that_is_not_known_is_named(site, live):
+    site.fill(2)
+    archive = site.private_archive()
+    for path in list(archive.iterdir()):
+        os.utime(path.rename(f"{path}.enc"), (1, 1))
+    site.set(live=live)
+    assert_unhealthy(site, '.enc": its suffix is not one that placer knows')
+    site.set(restore_command=f"cp {archive}/%f.enc %p")
+    site.shipper.run("run", "--once")
+    site.shipper.run("status")
+    site.assert_all_captured()
+
+
+@pytest.mark.parametrize("settings", [{"live": "on"}, {"live": "off"}, {"conninfo": None}], ids=str)
+def test_an_empty_mount_is_named_and_a_purged_archive_is_not(site, settings):
+    site.fill(1)
+    archive = site.private_archive()
+    site.set(**settings)
+    site.shipper.run("run", "--once")
+    mounted = archive.rename(f"{archive}.away")
+    site.sandbox.folder(archive)
+    assert_unhealthy(site, "has no log in it")
+
+    mounted.replace(archive)
+    for path in list(archive.iterdir()):
+        path.unlink()
+    site.shipper.run("run", "--once")
+    site.shipper.run("status")
 
 
 def test_restore_command_with_no_folder(site):

@@ -36,7 +36,7 @@ def test_two_promotions_with_files_in_any_order(sandbox, primary):
     promote(third, second)
     site.write(server=third)
     last = third.value("select pg_walfile_name(pg_switch_wal() - 1)")
-    third.stop()  # which waits for the archiver
+    wait_for(lambda: (primary.archive / last).exists(), "the archiver")
 
     files = sorted(path.name for path in primary.archive.iterdir())
     histories = [name for name in files if name.endswith(".history")]
@@ -44,7 +44,9 @@ def test_two_promotions_with_files_in_any_order(sandbox, primary):
     assert len(histories) == 2 and partials
     archive = site.private_archive()
     assert '"00000003.history" is missing' in site.shipper.run("run", "--once", expect=1).stderr
-    for name in [last, *reversed(histories), *partials]:
+    assert "has not gone over to timeline 3" in site.shipper.run("push", primary.archive / last, expect=1).stderr
+    site.set(conninfo=third.conninfo)
+    for name in [*reversed(histories), last, *partials]:
         site.shipper.run("push", sandbox.write(archive / name, site.original(name)))
     site.shipper.run("run", "--once")
     site.assert_all_captured()

@@ -72,6 +72,23 @@ def test_each_slip_in_the_set_up_is_explained(idle_site):
         ask(site, expect=3)
 
 
+def test_a_first_connection_that_is_cut_at_any_step_is_no_slip_in_the_set_up(make_site):
+    site = make_site()
+    relay = Relay(site.sandbox, site.address)
+    reach(site, relay.address)
+    for writes in range(100):
+        relay.cut_after = writes
+        said = site.shipper.run("run", "--once", expect=1, env=LIBRARY_LEAKS).stderr
+        if "could not set up SSH" not in said:
+            break
+    assert 4 < writes < 99 and "did not accept" not in said
+
+    relay.cut_after = writes - 1
+    site.shipper.start("run", env=LIBRARY_LEAKS)
+    name, = site.fill(1)
+    wait_for(lambda: name in site.held(), "the agent to try again")
+
+
 def test_a_slow_link_that_keeps_rekeying(make_site):
     site = make_site()
     sshd = Sshd(site.sandbox, "rekeying", ["RekeyLimit 128K"])
