@@ -38,6 +38,20 @@ static bool read_range(const Arguments *arguments, PastQuery *query, Error *erro
     return true;
 }
 
+static bool read_timeline(const Arguments *arguments, uint32_t *timeline, Error *error)
+{
+    uint64_t number = 0;
+    if (!arguments_value(arguments, "timeline"))
+        return true;
+    if (!arguments_value(arguments, "backup"))
+        return error_set(error, ERROR_CONFIG, NULL, "--timeline needs --backup, since a home has only one history");
+    if (!arguments_number(arguments, "timeline", &number, error))
+        return false;
+    *timeline = (uint32_t)number;
+    return (number > 0 && number <= UINT32_MAX) ||
+           error_set(error, ERROR_CONFIG, NULL, "--timeline must be from 1 to %u", UINT32_MAX);
+}
+
 static bool read_memory_limit(const Arguments *arguments, uint64_t *limit, Error *error)
 {
     const char *text = arguments_value(arguments, "memory-limit");
@@ -109,7 +123,8 @@ static int run_mine(const Arguments *arguments, Error *error)
     RuleSet *printing_rules = NULL;
     Printer *printer = NULL;
     const char **databases = list_databases(arguments);
-    bool done = read_range(arguments, &query, error) && read_memory_limit(arguments, &query.memory_limit, error) &&
+    bool done = read_range(arguments, &query, error) && read_timeline(arguments, &query.timeline, error) &&
+                read_memory_limit(arguments, &query.memory_limit, error) &&
                 rule_set_from_arguments(arguments, &mining_rules, error) &&
                 rule_set_from_arguments(arguments, &printing_rules, error) &&
                 printer_open(arguments_value(arguments, "format"), STDOUT_FILENO, NULL, &printer, error) &&
@@ -139,6 +154,7 @@ static const Option OPTIONS[] = {
     {.name = "backup", .value = "DIR", .help = "take the dictionary from this plain base backup, and use no home"},
     {.name = "wal", .value = "DIR", .help = "with --backup: the archived logs, plain or compressed"},
     {.name = "restore-command", .value = "COMMAND", .help = "with --backup: gets log %f into path %p"},
+    {.name = "timeline", .value = "NUMBER", .help = "with --backup: follow this one, and not the newest"},
     {.name = "from", .value = "SCN|TIME", .help = "start with the first commit at or after this"},
     {.name = "to", .value = "SCN|TIME", .help = "end with the last commit at or before this"},
     {.name = "xid", .value = "XID", .help = "only this transaction"},

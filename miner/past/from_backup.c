@@ -6,13 +6,14 @@
 #include "dict/dictionary.h"
 #include "miner/past/archive_log.h"
 #include "miner/past/backup.h"
+#include "miner/past/lineage.h"
 #include "miner/past/range.h"
 
 typedef struct {
     const char *folder;
     BaseBackup backup;
     Shelf shelf;
-    History history;
+    Lineage lineage;
     ArchiveLog log;
     Dictionary *dictionary;
     Range range;
@@ -56,11 +57,11 @@ static bool begin(BackupRun *run, Error *error)
     const BaseBackup *backup = &run->backup;
     if (!check_shelf(&run->shelf, error) || !base_backup_read(run->folder, &run->backup, error) ||
         !range_check_start(&run->range, backup->start, "Use an older backup", error) ||
-        !shelf_history(&run->shelf, backup->timeline, backup->start, &run->history, error) ||
+        !lineage_find(&run->shelf, backup, run->range.query->timeline, &run->lineage, error) ||
         !dictionary_open(NULL, &run->dictionary, error))
         return false;
     run->range.copied_at = path_modified(path_format("%s/backup_label", run->folder).text);
-    run->log = (ArchiveLog){.shelf = &run->shelf, .history = &run->history, .identity = backup->identity};
+    run->log = (ArchiveLog){.shelf = &run->shelf, .history = &run->lineage.history, .identity = backup->identity};
     range_make_miner(&run->range, (MinerOptions){
                                       .source = archive_log_source(&run->log),
                                       .identity = backup->identity,
@@ -76,12 +77,13 @@ static bool check_no_gap(BackupRun *run, Scn wanted, const char *missing, Error 
     if (run->shelf.refusal.kind != 0)
         log_info("the log ends here: %s", run->shelf.refusal.message);
     SegmentName later;
-    if (!shelf_later_segment(&run->shelf, &run->history, wanted, run->backup.identity.segment_size, &later, error))
+    if (!shelf_later_segment(&run->shelf, &run->lineage.history, wanted, run->backup.identity.segment_size, &later,
+                             error))
         return false;
     if (!later.text[0])
         return true;
     const uint32_t timeline = log_name_timeline(later.text);
-    const bool lacks_history = timeline > history_timeline(&run->history);
+    const bool lacks_history = timeline > history_timeline(&run->lineage.history);
     return error_set(error, ERROR_FAILED, "Put the file in the archive, or end the range before it with --to.",
                      "cannot mine past %s: %s is missing or unfinished, although %s follows",
                      scn_text(miner_progress(run->range.miner).next).text,
@@ -91,11 +93,14 @@ static bool check_no_gap(BackupRun *run, Scn wanted, const char *missing, Error 
 static bool mine(BackupRun *run, Error *error)
 {
     bool log_ended;
-    if (!range_run(&run->range, SCN_MAX, &log_ended, error))
+    const Scn fork = run->lineage.doubtful_fork, to = run->range.query->to.scn;
+    if (!range_run(&run->range, fork != 0 ? fork : SCN_MAX, &log_ended, error))
         return false;
+    if (fork != 0 && !run->range.is_over && (to == 0 || to >= fork))
+        return lineage_refuse(&run->lineage, error);
     const uint32_t size = run->backup.identity.segment_size;
     const Scn wanted = miner_progress(run->range.miner).wanted;
-    const SegmentName missing = segment_name(history_file_timeline(&run->history, wanted, size), wanted, size);
+    const SegmentName missing = segment_name(history_file_timeline(&run->lineage.history, wanted, size), wanted, size);
     return (!log_ended || check_no_gap(run, wanted, missing.text, error)) &&
            range_conclude(&run->range, missing.text, error);
 }
@@ -112,7 +117,7 @@ bool past_mine_backup(const PastQuery *query, const char *folder, const char *wa
     miner_free(run.range.miner);
     dictionary_close(run.dictionary);
     archive_log_close(&run.log);
-    history_free(&run.history);
+    history_free(&run.lineage.history);
     shelf_close(&run.shelf);
     return done;
 }

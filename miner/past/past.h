@@ -14,6 +14,7 @@ typedef struct {
     PastBound from;               /* the range begins with the first commit at or after this, */
     PastBound to;                 /* and ends before the first commit after this */
     uint64_t xid;                 /* only this transaction, with or without its epoch; 0 for all */
+    uint32_t timeline;            /* to follow from a backup; 0 for the newest */
     const char *const *databases; /* ends with NULL; empty for all */
     const RuleSet *rules;         /* spares the decoding of tables that are not wanted; the caller still filters */
     bool must_be_whole;           /* fail, and do not warn, if the logs may lack a part of the range */

@@ -74,43 +74,6 @@ bool shelf_find(Shelf *shelf, const char *name, ShelvedFile *file, Error *error)
     return true;
 }
 
-/* Leaves the history zeroed if there is no such file. */
-static bool load_history(Shelf *shelf, uint32_t timeline, History *history, Error *error)
-{
-    ShelvedFile file;
-    *history = (History){0};
-    if (!shelf_find(shelf, history_name(timeline).text, &file, error))
-        return false;
-    Buffer text = {0};
-    const bool done = !file.exists || (archive_load(file.path.text, HISTORY_MAX_SIZE, &text, error) &&
-                                       history_parse(timeline, text.data, text.size, history, error));
-    buffer_free(&text);
-    return done;
-}
-
-bool shelf_history(Shelf *shelf, uint32_t timeline, Scn through, History *history, Error *error)
-{
-    uint32_t listed = 1;
-    if (shelf->folder && !history_newest(shelf->folder, &listed, error))
-        return false;
-    /* What came before the backup does not matter, so its own timeline needs no file. */
-    const TimelineSpan own = {.timeline = timeline, .end = SCN_MAX};
-    *history = (History){.spans = memory_copy(&own, sizeof own), .count = 1};
-    for (uint32_t next = timeline + 1; next != 0; next++) {
-        History found;
-        if (!load_history(shelf, next, &found, error))
-            return false;
-        if (found.count == 0 && next >= listed)
-            break;
-        const TimelineSpan *span = found.count > 0 ? history_span(&found, timeline) : NULL;
-        const bool descends = span && span->end > through;
-        history_free(descends ? history : &found);
-        if (descends)
-            *history = found;
-    }
-    return true;
-}
-
 /* Such a timeline may fork anywhere. With its file, it would have been followed if it came from the backup. */
 static bool lacks_history(const Shelf *shelf, uint32_t timeline)
 {

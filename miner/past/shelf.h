@@ -20,8 +20,6 @@ typedef struct {
 } ShelvedFile;
 
 MUST_CHECK bool shelf_find(Shelf *shelf, const char *name, ShelvedFile *file, Error *error);
-/* The newest history that holds this timeline up to that SCN. */
-MUST_CHECK bool shelf_history(Shelf *shelf, uint32_t timeline, Scn through, History *history, Error *error);
 /* The name of a segment of that history that comes after this SCN's; empty if there is none. A command cannot list its
  * files, so it is asked for the next few. */
 MUST_CHECK bool shelf_later_segment(Shelf *shelf, const History *history, Scn scn, uint32_t segment_size,

@@ -54,9 +54,10 @@ class Relay:
             while True:
                 client, _ = self._listener.accept()
                 server = socket.create_connection(("127.0.0.1", self.port))
+                for end in client, server:
+                    end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                 self._sockets += [client, server]
                 for origin, end in (client, server), (server, client):
-                    end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                     threading.Thread(target=self._forward, args=(origin, end, origin is client), daemon=True).start()
 
     def _forward(self, origin: socket.socket, end: socket.socket, outward: bool) -> None:

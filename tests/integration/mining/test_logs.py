@@ -175,12 +175,16 @@ def test_promotions_are_followed_from_a_backup_of_either_server(sandbox, source)
         end = source.value("select pg_current_wal_lsn()")
         wait_for(lambda: standby.value("select pg_last_wal_replay_lsn() >= %s", [end]), "the standby")
 
+    def ids_and_timelines(backup, *words):
+        return [(line["new"]["id"], line["timeline"]) for line in backup.mine(*words)]
+
     source.sql("create table t(id int)")
     of_primary, standby = Backup(source), source.standby()
     of_standby = Backup(standby, "of_standby", "-X", "stream")
     source.sql("insert into t values (1); begin; insert into t values (3); prepare transaction 'p'")
+    first_commit = of_primary.position()
     replicate(standby)
-    source.archive_all()
+    last_shared = source.archive_all()
     replicate(standby)
     standby.sql("select pg_promote()")
     source.sql("insert into t values (99)")
@@ -188,7 +192,25 @@ def test_promotions_are_followed_from_a_backup_of_either_server(sandbox, source)
     standby.sql("insert into t values (2); commit prepared 'p'")
     standby.archive_all()
     for backup in of_primary, of_standby:
-        assert [(line["new"]["id"], line["timeline"]) for line in backup.mine()] == [("1", 1), ("2", 2), ("3", 2)]
+        # The source went on, so either server may be a trial of a restore.
+        stopped = backup.run(expect=1)
+        assert "--timeline 1 or --timeline 2" in stopped.stderr and inserted(parse_lines(stopped.stdout)) == [1]
+        assert inserted(backup.mine("--timeline", 1)) == [1, 99]
+        assert ids_and_timelines(backup, "--timeline", 2) == [("1", 1), ("2", 2), ("3", 2)]
+    assert inserted(of_primary.mine("--to", first_commit)) == [1]
+    assert "does not descend" in of_primary.run("--timeline", 3, expect=1).stderr
+    assert "must be from 1" in of_primary.run("--timeline", 0, expect=2).stderr
+
+    # As if the source had died at the fork.
+    for name in source.segments():
+        if name.startswith("00000001") and name > last_shared:
+            (source.archive / name).unlink()
+    for backup in of_primary, of_standby:
+        assert ids_and_timelines(backup) == [("1", 1), ("2", 2), ("3", 2)]
+    history = (source.archive / "00000002.history").read_text()
+    sandbox.write(source.archive / "00000003.history", history)
+    assert "--timeline 1 or --timeline 3" in of_primary.run(expect=1).stderr
+    (source.archive / "00000003.history").unlink()
     (source.archive / "00000002.history").unlink()
     assert "00000002.history" in of_primary.run(expect=1).stderr
 

@@ -76,12 +76,12 @@ def test_a_first_connection_that_is_cut_at_any_step_is_no_slip_in_the_set_up(mak
     site = make_site()
     relay = Relay(site.sandbox, site.address)
     reach(site, relay.address)
-    for writes in range(100):
+    for writes in range(20):
         relay.cut_after = writes
         said = site.shipper.run("run", "--once", expect=1, env=LIBRARY_LEAKS).stderr
         if "could not set up SSH" not in said:
             break
-    assert 4 < writes < 99 and "did not accept" not in said
+    assert 4 < writes < 19 and "did not accept" not in said
 
     relay.cut_after = writes - 1
     site.shipper.start("run", env=LIBRARY_LEAKS)
