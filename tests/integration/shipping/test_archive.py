@@ -30,7 +30,8 @@ def test_logs_arrive_as_ordinary_private_segment_files(site):
 
 def test_compressed_archives(site):
     """pzstd begins with a skippable frame."""
-    commands = [["gzip"], ["zstd", "-q", "--rm"], ["lz4", "-q", "--rm", "-m"], ["xz"], ["bzip2"], ["pzstd", "-q", "--rm"]]
+    commands = [["gzip"], ["zstd", "-q", "--rm"], ["lz4", "-q", "--rm", "-m"], ["xz"], ["bzip2"],
+                ["pzstd", "-q", "--rm"]]
     names = site.fill(len(commands))
     archive = site.private_archive()
     for name, command in zip(names, commands):

@@ -180,7 +180,8 @@ def test_an_archive_alone_does_not_show_a_failover(site):
     assert "no agent reports a primary on it" in said and warnings(site)
 
     for words, code, message in [
-            ([], 2, "give either"), (["--timeline", "two"], 2, "not a timeline"), (["--server", "x"], 2, "not a server"),
+            ([], 2, "give either"), (["--timeline", "two"], 2, "not a timeline"),
+            (["--server", "x"], 2, "not a server"),
             (["--timeline", 1], 1, "already"), (["--timeline", 3], 1, "no agent has offered"),
             (["--timeline", 2, "--fork", "0/1"], 1, "no agent has offered")]:
         assert message in site.home.run("capture", "follow", *words, expect=code).stderr
