@@ -1,7 +1,9 @@
 #include "common/pg/connection.h"
 
 #include "common/base/text.h"
+#include "common/pg/calls.h"
 #include "common/pg/message.h"
+#include "common/pg/pooler.h"
 #include "common/pg/tcp_watch.h"
 
 #include <stdio.h>
@@ -51,8 +53,11 @@ static bool open_connection(const char *conninfo, const char *role, bool replica
     static const char *const KEYWORDS[] = {"connect_timeout",  "keepalives_idle",  "keepalives_interval",
                                            "keepalives_count", "tcp_user_timeout", "fallback_application_name",
                                            "dbname",           "replication",      NULL};
-    const char *const values[] = {"10", "15", "5", "3", "30000", "placer", conninfo, replication ? "true" : "false",
-                                  NULL};
+    /* A pooler refuses `replication`, even if it is false. */
+    char *asked = pg_conninfo_value(conninfo, "replication");
+    const char *mode = replication ? "true" : asked ? "false" : NULL;
+    free(asked);
+    const char *const values[] = {"10", "15", "5", "3", "30000", "placer", conninfo, mode, NULL};
     PGconn *opened = PQconnectdbParams(KEYWORDS, values, true);
     if (PQstatus(opened) != CONNECTION_OK) {
         pg_error(opened, NULL, error);
@@ -70,16 +75,35 @@ static bool open_connection(const char *conninfo, const char *role, bool replica
     return true;
 }
 
+static bool check_has_session(PGconn *connection, const char *conninfo, const char *role, Error *error)
+{
+    bool pooled = false, shares = false;
+    PGconn *second = NULL;
+    const bool asked = pooler_is_between(connection, &pooled, error) &&
+                       (!pooled || (open_connection(conninfo, role, false, &second, error) &&
+                                    pooler_shares_sessions(connection, second, &shares, error)));
+    PQfinish(second);
+    return asked && (!shares || error_set(error, ERROR_CONFIG,
+                                          "Connect to the server itself, or through a pool with pool_mode = session.",
+                                          "it is behind a pooler such as PgBouncer in transaction or statement mode, "
+                                          "whose other clients would get placer's settings"));
+}
+
+static bool set_up_session(PGconn *connection, Error *error)
+{
+    const bool raw = text_equal(PQparameterStatus(connection, "server_encoding"), "SQL_ASCII");
+    const char *encoding = raw ? "SQL_ASCII" : "UTF8";
+    const bool has_encoding = text_equal(PQparameterStatus(connection, "client_encoding"), encoding) ||
+                              PQsetClientEncoding(connection, encoding) == 0 || pg_error(connection, NULL, error);
+    return has_encoding && pg_run(connection, SESSION_SETTINGS, PG_NO_PARAMETERS, error) &&
+           (!pg_uses_tcp(connection) || pg_run(connection, SERVER_KEEPALIVES, PG_NO_PARAMETERS, error));
+}
+
 bool pg_connect(const char *conninfo, const char *role, PGconn **connection, Error *error)
 {
     if (!open_connection(conninfo, role, false, connection, error))
         return false;
-    const bool raw = text_equal(PQparameterStatus(*connection, "server_encoding"), "SQL_ASCII");
-    const char *encoding = raw ? "SQL_ASCII" : "UTF8";
-    const bool has_encoding = text_equal(PQparameterStatus(*connection, "client_encoding"), encoding) ||
-                              PQsetClientEncoding(*connection, encoding) == 0 || pg_error(*connection, NULL, error);
-    if (has_encoding && pg_run(*connection, SESSION_SETTINGS, PG_NO_PARAMETERS, error) &&
-        (!pg_uses_tcp(*connection) || pg_run(*connection, SERVER_KEEPALIVES, PG_NO_PARAMETERS, error)))
+    if (check_has_session(*connection, conninfo, role, error) && set_up_session(*connection, error))
         return true;
     PQfinish(*connection);
     *connection = NULL;
@@ -101,9 +125,11 @@ bool pg_run(PGconn *connection, const char *sql, PgParameters parameters, Error 
 
 PGresult *pg_query(PGconn *connection, const char *sql, PgParameters parameters, Error *error)
 {
+    pg_call_begin(connection);
     PGresult *result = parameters.count
                            ? PQexecParams(connection, sql, parameters.count, NULL, parameters.values, NULL, NULL, 0)
                            : PQexec(connection, sql);
+    pg_call_end(connection);
     const ExecStatusType status = PQresultStatus(result);
     if (status != PGRES_FATAL_ERROR && status != PGRES_BAD_RESPONSE)
         return result;

@@ -10,7 +10,7 @@
 /* Connects with time-outs and keepalives, unless conninfo sets its own. role names the server in messages: "source".
  * The session uses the queue's text forms (UTC, ISO dates, postgres intervals, shortest floats, hex bytea, C money),
  * an empty search_path, no statement or idle time-outs, and UTF-8 unless the database is SQL_ASCII. Notices are
- * dropped. */
+ * dropped. A pooler that shares sessions is refused before anything is set (pooler.h). */
 MUST_CHECK bool pg_connect(const char *conninfo, const char *role, PGconn **connection, Error *error);
 /* A physical replication connection, with the same time-outs. */
 MUST_CHECK bool pg_connect_replication(const char *conninfo, const char *role, PGconn **connection, Error *error);
