@@ -81,8 +81,11 @@ static bool show_restore_point(const Home *home, const char *name, const Moment 
         return false;
     if (!as_json) {
         printf("source: recovery_target_lsn = '%s', recovery_target_inclusive = on\n", scn_text(point.scn).text);
-        printf("target: recovery_target_lsn = '%s', recovery_target_inclusive = off\n",
-               scn_text(point.target_lsn).text);
+        if (point.target_lsn)
+            printf("target: recovery_target_lsn = '%s', recovery_target_inclusive = off\n",
+                   scn_text(point.target_lsn).text);
+        else
+            printf("target: recovery_target_time = '%s'\n", timestamp_text(point.target_time).text);
         return true;
     }
     json_t *tree = json_object();

@@ -1,5 +1,6 @@
 #include "appliance/doctor/servers.h"
 
+#include "apply/postgres/books/books.h"
 #include "common/base/text.h"
 #include "common/pg/sql.h"
 #include "common/pg/versions.h"
@@ -38,23 +39,13 @@ bool server_check_archiving(PGconn *source, Error *error)
 
 bool server_check_target(PGconn *target, Error *error)
 {
-    Buffer replica = {0};
     Buffer create = {0};
-    sql_format(&replica,
-               "Connect as a superuser or, from PostgreSQL 15, run: GRANT SET ON PARAMETER session_replication_role "
-               "TO %I;",
-               PQuser(target));
     sql_format(&create, "On the target, run: GRANT CREATE ON DATABASE %I TO %I;", PQdb(target), PQuser(target));
     const bool allowed =
         demand(target, "select not pg_is_in_recovery()", "the target is a standby", "Name its primary.", error) &&
-        demand(target,
-               PQserverVersion(target) >= 150000 ? "select has_parameter_privilege('session_replication_role', 'set')"
-                                                 : "select current_setting('is_superuser')::bool",
-               "the target role may not write as a replica, which keeps triggers from firing again",
-               buffer_text(&replica), error) &&
+        target_act_as_replica(target, error) &&
         demand(target, "select has_database_privilege(current_database(), 'create')",
                "the target role may not create schemas", buffer_text(&create), error);
-    buffer_free(&replica);
     buffer_free(&create);
     return allowed;
 }

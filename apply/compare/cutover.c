@@ -7,6 +7,7 @@
 #include "apply/load/sequences.h"
 #include "apply/postgres/books/not_carried.h"
 #include "common/base/log.h"
+#include "common/pg/attempt.h"
 #include "common/pg/rows.h"
 
 #include <inttypes.h>
@@ -138,7 +139,7 @@ bool cutover_finish(const ApplySettings *settings, json_t *report, Error *error)
     char *position = NULL;
     const bool finished = target_connect(settings, &target, error) && books_hold(target, settings, &hold, error) &&
                           sequences_copy(settings, error) &&
-                          pg_query_value(target, "select pg_current_wal_lsn()", PG_NO_PARAMETERS, &position, error) &&
+                          pg_attempt_value(target, "select pg_current_wal_lsn()", &position, error) &&
                           consumer_update(settings->home, settings->name, mark_ended, NULL, error);
     tree_set_text(report, "reverse_scn", position);
     free(position);

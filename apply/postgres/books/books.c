@@ -1,11 +1,12 @@
 #include "apply/postgres/books/books.h"
 
+#include "apply/postgres/books/seal.h"
 #include "apply/postgres/books/tags.h"
 #include "common/base/signals.h"
 #include "common/home/home.h"
 #include "common/json/document.h"
-#include "common/pg/own_objects.h"
 #include "common/pg/rows.h"
+#include "common/pg/sql.h"
 
 #include <stdlib.h>
 
@@ -20,16 +21,18 @@ enum {
 #define WRITER_LOCK LOCK_CLASS ", hashtext($1) | 3"
 #define LANE_LOCK LOCK_CLASS ", (hashtext($1) | 3) - 1"
 
+#define SQL_SEAL_FIRST SQL_SEAL_IF_ALLOWED("")
+
 /* No foreign keys: they would not fire in a replica session. The seal is there before the first row. */
 static const char SCHEMA[] =
-    "CREATE SCHEMA IF NOT EXISTS placer;" SQL_CREATE_SEAL
+    "CREATE SCHEMA IF NOT EXISTS placer;" SQL_SEAL_FIRST
     "COMMENT ON SCHEMA placer IS 'Bookkeeping of placer apply. `placer remove` takes it away.';"
     "CREATE TABLE placer.format (version integer NOT NULL);"
     "INSERT INTO placer.format VALUES (1);"
     "CREATE TABLE placer.identity (tag text NOT NULL, lineage text NOT NULL, timeline bigint NOT NULL);"
     "CREATE TABLE placer.apply (apply text PRIMARY KEY, system_id numeric NOT NULL, database text NOT NULL,"
     " source_tag text, upstream jsonb NOT NULL DEFAULT '[]', source_is_target boolean NOT NULL DEFAULT false,"
-    " started_at timestamptz NOT NULL DEFAULT now(), flushed_at timestamptz, rules bytea);"
+    " started_at timestamptz NOT NULL DEFAULT now(), flushed_at timestamptz);"
     "CREATE TABLE placer.progress (apply text, ahead_from pg_lsn DEFAULT '0/0', scn pg_lsn NOT NULL,"
     " timeline bigint NOT NULL, commit_time timestamptz, tag text NOT NULL DEFAULT '',"
     " PRIMARY KEY (apply, ahead_from)) WITH (fillfactor = 10);"
@@ -61,13 +64,26 @@ static const char SCHEMA[] =
     "CREATE TABLE placer.restore_point (apply text, scn pg_lsn, commit_time timestamptz, target_lsn pg_lsn NOT NULL,"
     " target_time timestamptz NOT NULL DEFAULT clock_timestamp(), PRIMARY KEY (apply, scn));";
 
+/* What the books of the first release lack. An earlier release passes over it, so the format is the same. */
+static const char ADDITIONS[] =
+    "DO $$ DECLARE keeper regrole := relowner FROM pg_class WHERE oid = 'placer.progress'::regclass; BEGIN"
+    " IF to_regclass('placer.reloaded') IS NOT NULL THEN RETURN; END IF;"
+    " SET LOCAL lock_timeout = '5s';"
+    " ALTER TABLE placer.apply ADD COLUMN IF NOT EXISTS rules bytea;"
+    " CREATE TABLE placer.sequence (apply text, sequence regclass, last_value bigint NOT NULL, scn pg_lsn NOT NULL,"
+    "  PRIMARY KEY (apply, sequence));"
+    " CREATE TABLE placer.reloaded (apply text, source_oid oid, copy regclass, after_scn pg_lsn,"
+    "  PRIMARY KEY (apply, source_oid));"
+    " EXECUTE format('ALTER TABLE placer.sequence OWNER TO %1$s; ALTER TABLE placer.reloaded OWNER TO %1$s', keeper);"
+    " SET LOCAL lock_timeout = 0; END $$";
+
 /* Keepalives do not end a session whose last answer went unacknowledged, and it would keep the next one out for a
  * quarter of an hour. Only for sessions that hold the apply's locks: others may be slow to read a long answer. */
 static const char LIMIT_SILENCE[] = "SET tcp_user_timeout = '60s'";
 
 static const char *const TABLES_BY_APPLY[] = {
-    "progress",   "snapshot",    "not_carried",   "conflict",  "conflict_count", "error",
-    "error_data", "origin_time", "restore_point", "load_step", "apply",
+    "progress",    "snapshot",      "not_carried", "conflict", "conflict_count", "error", "error_data",
+    "origin_time", "restore_point", "load_step",   "sequence", "reloaded",       "apply",
 };
 
 /* A session whose worker has died keeps its locks until the server notices. Some platforms refuse this setting. */
@@ -76,27 +92,44 @@ static void watch_for_loss(PGconn *target)
     PQclear(PQexec(target, "SET client_connection_check_interval = '1s'"));
 }
 
+bool target_act_as_replica(PGconn *target, Error *error)
+{
+    /* A role that may not set it can have been given it, by ALTER ROLE. */
+    char *role;
+    const bool is_replica = pg_query_value(target, "SHOW session_replication_role", PG_NO_PARAMETERS, &role, error) &&
+                            (text_equal(role, "replica") ||
+                             pg_run(target, "SET session_replication_role = replica", PG_NO_PARAMETERS, error));
+    free(role);
+    if (is_replica)
+        return true;
+    if (error->kind != ERROR_TRANSIENT) {
+        Buffer grant = {0};
+        sql_format(&grant, "GRANT SET ON PARAMETER session_replication_role TO %I;", PQuser(target));
+        error_hint(error,
+                   "Apply must keep the target's triggers from firing again. Connect as a superuser or, from "
+                   "PostgreSQL 15, run: %s",
+                   buffer_text(&grant));
+        buffer_free(&grant);
+    }
+    return error_prefix(error, "cannot write to the target as a replica");
+}
+
+/* pg_temp goes last, or a temporary table could stand in for a type. An application_name in `target` stays. */
+static const char SESSION_SETTINGS[] =
+    "SELECT set_config('row_security', 'off', false), set_config('default_transaction_read_only', 'off', false),"
+    " set_config('search_path', 'pg_catalog, pg_temp', false), CASE current_setting('application_name')"
+    "  WHEN 'placer' THEN set_config('application_name', 'placer apply ' || $1, false) END";
+
 bool target_connect(const ApplySettings *settings, PGconn **target, Error *error)
 {
-    if (!pg_connect(settings->target, "target", target, error))
-        return false;
-    /* pg_temp goes last, or a temporary table could stand in for a type. */
-    if (pg_run(*target,
-               "SET session_replication_role = replica; SET row_security = off;"
-               "SET default_transaction_read_only = off;"
-               "SET search_path = pg_catalog, pg_temp",
-               PG_NO_PARAMETERS, error)) {
+    if (pg_connect(settings->target, "target", target, error) && target_act_as_replica(*target, error) &&
+        pg_run(*target, SESSION_SETTINGS, PG_PARAMETERS(settings->id.text), error)) {
         watch_for_loss(*target);
         return true;
     }
-    if (error->kind != ERROR_TRANSIENT)
-        error_hint(error,
-                   "Apply must keep the target's triggers from firing again. Connect as a superuser or, from "
-                   "PostgreSQL 15, run: GRANT SET ON PARAMETER session_replication_role TO \"%s\".",
-                   PQuser(*target));
     PQfinish(*target);
     *target = NULL;
-    return error_prefix(error, "cannot write to the target as a replica");
+    return false;
 }
 
 bool books_exist(PGconn *target, bool *exist, Error *error)
@@ -133,14 +166,31 @@ static bool with_schema_locked(PGconn *target, SchemaWork *work, const void *con
     return done;
 }
 
+static bool complete(PGconn *target, Error *error)
+{
+    if (pg_run(target, ADDITIONS, PG_NO_PARAMETERS, error) && books_seal(target, error))
+        return true;
+    if (error->kind != ERROR_TRANSIENT)
+        error_hint(error, "Connect to the target as the role that owns that schema, or as a superuser.");
+    return error_prefix(error, "could not bring schema \"placer\" on the target up to date");
+}
+
 static bool create_if_missing(PGconn *target, const void *context, Error *error)
 {
     (void)context;
     bool exist;
     if (!books_exist(target, &exist, error))
         return false;
-    return exist || pg_run(target, SCHEMA, PG_NO_PARAMETERS, error) ||
-           error_prefix(error, "could not create schema \"placer\" on the target");
+    if (!exist && !pg_run(target, SCHEMA, PG_NO_PARAMETERS, error))
+        return error_prefix(error, "could not create schema \"placer\" on the target");
+    return complete(target, error);
+}
+
+static bool complete_if_there(PGconn *target, const void *context, Error *error)
+{
+    (void)context;
+    bool exist;
+    return books_exist(target, &exist, error) && (!exist || complete(target, error));
 }
 
 static bool delete_records(PGconn *target, const char *apply, Error *error)
@@ -192,13 +242,13 @@ static bool remove_apply(PGconn *target, const void *apply, Error *error)
     const bool last = other == NULL;
     free(other);
     /* Without CASCADE, so that whatever else was put in the schema stays. */
-    return !last ||
-           pg_run(target,
-                  "DROP TABLE placer.format, placer.identity, placer.apply, placer.progress, placer.snapshot,"
-                  " placer.not_carried, placer.conflict, placer.conflict_count, placer.error,"
-                  " placer.error_data, placer.origin_time, placer.restore_point, placer.load_step;" SQL_DROP_SEAL
-                  "DO $$ BEGIN DROP SCHEMA placer; EXCEPTION WHEN dependent_objects_still_exist THEN END $$",
-                  PG_NO_PARAMETERS, error);
+    return !last || pg_run(target,
+                           "DROP TABLE placer.format, placer.identity, placer.apply, placer.progress, placer.snapshot,"
+                           " placer.not_carried, placer.conflict, placer.conflict_count, placer.error,"
+                           " placer.error_data, placer.origin_time, placer.restore_point, placer.load_step,"
+                           " placer.sequence, placer.reloaded;" SQL_DROP_SEAL
+                           "DO $$ BEGIN DROP SCHEMA placer; EXCEPTION WHEN dependent_objects_still_exist THEN END $$",
+                           PG_NO_PARAMETERS, error);
 }
 
 bool books_remove(PGconn *target, const char *apply, Error *error)
@@ -268,7 +318,8 @@ static bool acquire_within(PGconn *target, const char *apply, int64_t wait_ms, E
         const bool acquired = text_equal(taken, "t");
         free(taken);
         if (acquired)
-            return pg_run(target, LIMIT_SILENCE, PG_NO_PARAMETERS, error) && wait_for_lanes(target, apply, error);
+            return pg_run(target, LIMIT_SILENCE, PG_NO_PARAMETERS, error) && wait_for_lanes(target, apply, error) &&
+                   with_schema_locked(target, complete_if_there, NULL, error);
         if (clock_ms() >= deadline || !signals_sleep(ACQUIRE_POLL_MS))
             return error_set(error, ERROR_TRANSIENT,
                              "Stop the other copy of this home. If none runs, end its session on the target: it holds "

@@ -10,7 +10,9 @@ enum {
     BOOKS_FORMAT_VERSION = 1
 };
 
-/* pg_connect() to the target, as a replica: triggers and foreign keys do not fire. The error names the grant. */
+/* From here on, triggers and foreign keys do not fire in this session. The error names the grant. */
+MUST_CHECK bool target_act_as_replica(PGconn *target, Error *error);
+/* pg_connect() to the target, as a replica and under the apply's application_name. */
 MUST_CHECK bool target_connect(const ApplySettings *settings, PGconn **target, Error *error);
 
 /* Whether the schema is there. One of a later release is refused, and so is one whose owner could not be an apply. */
@@ -36,7 +38,8 @@ MUST_CHECK bool books_progress(PGconn *target, const char *apply, Progress *prog
 /* The same, but having no entry is an error. */
 MUST_CHECK bool books_expect_entry(PGconn *target, const ApplySettings *settings, Progress *progress, Error *error);
 
-/* Makes this connection the apply's only writer until it closes, waiting a while for the last one to go. */
+/* Makes this connection the apply's only writer until it closes, waiting a while for the last one to go. Books that
+ * are there get what they lack (seal.h). */
 MUST_CHECK bool books_acquire(PGconn *target, const char *apply, Error *error);
 /* For the writer's further connections: the next writer waits for these too. */
 MUST_CHECK bool books_join(PGconn *target, const char *apply, Error *error);

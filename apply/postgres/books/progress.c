@@ -1,6 +1,9 @@
 #include "apply/postgres/books/progress.h"
 
+#include "common/pg/attempt.h"
 #include "common/pg/rows.h"
+
+#include <stdlib.h>
 
 #define POSITION_ROW "apply = $1 AND ahead_from = '0/0'"
 
@@ -42,18 +45,29 @@ bool progress_begin_aside(Session *session, const char *apply, const char *tag, 
                                                  PG_PARAMETERS(apply, tag), 1, error);
 }
 
-static bool note_restore_point(Session *session, const char *apply, Error *error)
+/* NULL on a server that does not tell it. */
+static bool read_own_position(Session *session, char **position, Error *error)
+{
+    if (session->hides_position)
+        return true;
+    const bool asked = session_wait(session, error) &&
+                       pg_attempt_value(session->connection, "SELECT pg_current_wal_insert_lsn()", position, error);
+    session->hides_position = asked && !*position;
+    return asked;
+}
+
+static bool note_restore_point(Session *session, const char *apply, const char *position, Error *error)
 {
     return session_send(session,
-                        "INSERT INTO placer.restore_point SELECT apply, scn, commit_time, pg_current_wal_insert_lsn()"
+                        "INSERT INTO placer.restore_point SELECT apply, scn, commit_time, $2"
                         " FROM placer.progress p WHERE " POSITION_ROW
                         " AND NOT EXISTS (SELECT FROM placer.progress WHERE apply = $1 AND scn > p.scn)"
                         " ON CONFLICT DO NOTHING",
-                        PG_PARAMETERS(apply), ANY_ROWS, error);
+                        PG_PARAMETERS(apply, position ? position : "0/0"), ANY_ROWS, error);
 }
 
 /* Only a transaction that writes waits for its flush, hence flushed_at. */
-bool progress_flush(Session *session, const char *apply, const Point *done, bool exact, Error *error)
+static bool begin_flush(Session *session, const char *apply, const Point *done, Error *error)
 {
     return begin(session, error) &&
            session_send(session, "SET LOCAL synchronous_commit = on", PG_NO_PARAMETERS, ANY_ROWS, error) &&
@@ -61,8 +75,17 @@ bool progress_flush(Session *session, const char *apply, const Point *done, bool
            session_send(session, "DELETE FROM placer.progress WHERE apply = $1 AND ahead_from > '0/0' AND scn <= $2",
                         PG_PARAMETERS(apply, scn_text(done->position.scn).text), ANY_ROWS, error) &&
            session_send(session, "UPDATE placer.apply SET flushed_at = now(), system_id = $2 WHERE apply = $1",
-                        PG_PARAMETERS(apply, pg_number(done->position.system_id).text), 1, error) &&
-           (!exact || note_restore_point(session, apply, error)) && session_commit(session, error);
+                        PG_PARAMETERS(apply, pg_number(done->position.system_id).text), 1, error);
+}
+
+bool progress_flush(Session *session, const char *apply, const Point *done, bool exact, Error *error)
+{
+    char *position = NULL;
+    const bool flushed =
+        (!exact || read_own_position(session, &position, error)) && begin_flush(session, apply, done, error) &&
+        (!exact || note_restore_point(session, apply, position, error)) && session_commit(session, error);
+    free(position);
+    return flushed;
 }
 
 bool progress_expire_records(Session *session, const ApplySettings *settings, Error *error)

@@ -9,7 +9,7 @@
 typedef struct {
     Scn scn; /* the last source commit that the target had */
     Timestamp commit_time;
-    Scn target_lsn; /* for the target's recovery_target_lsn, with recovery_target_inclusive = off */
+    Scn target_lsn; /* for the target's recovery_target_lsn, with recovery_target_inclusive = off; 0 if not known */
     Timestamp target_time;
 } RestorePoint;
 

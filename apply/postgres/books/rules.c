@@ -10,10 +10,6 @@
 
 #include <stdlib.h>
 
-static const char PROVIDE_COLUMN[] =
-    "DO $$ BEGIN IF NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = 'placer.apply'::regclass"
-    " AND attname = 'rules') THEN ALTER TABLE placer.apply ADD COLUMN IF NOT EXISTS rules bytea; END IF; END $$";
-
 static const char *mode_of(const ApplySettings *settings)
 {
     return settings->history ? "history" : "replica";
@@ -80,8 +76,7 @@ static bool store(PGconn *target, const ApplySettings *settings, const RuleSet *
     Buffer text = {0}, hex = {0};
     json_add_tree(&text, tree, false);
     buffer_add_hex(&hex, text.data, text.size, HEX_LOWER);
-    const bool stored = pg_run(target, PROVIDE_COLUMN, PG_NO_PARAMETERS, error) &&
-                        pg_run(target, "UPDATE placer.apply SET rules = decode($2, 'hex') WHERE apply = $1",
+    const bool stored = pg_run(target, "UPDATE placer.apply SET rules = decode($2, 'hex') WHERE apply = $1",
                                PG_PARAMETERS(settings->id.text, buffer_text(&hex)), error);
     buffer_free(&hex);
     buffer_free(&text);

@@ -1,65 +1,112 @@
 #include "apply/postgres/books/tags.h"
 
-#include "apply/postgres/books/seal.h"
+#include "common/pg/attempt.h"
+#include "common/pg/own_objects.h"
 #include "common/pg/rows.h"
+#include "common/pg/sql.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
 #define TAG_PREFIX "placer:"
 
-/* One row that describes the server: its lineage, its timeline, and when it started. */
-#define THIS_SERVER \
-    "(SELECT system_identifier || '/' || (SELECT oid FROM pg_database WHERE datname = current_database()) AS lineage," \
-    " ('x' || left(pg_walfile_name(pg_current_wal_lsn()), 8))::bit(32)::bigint AS timeline," \
-    " pg_postmaster_start_time()::text AS started FROM pg_control_system())"
+/* The queries below follow "WITH s AS (...)", one row that describes the server: its lineage, its timeline, and when it
+ * started. Where the server will not tell, the system id or the timeline is 0, and may be any. */
+#define MAY_BE_OF_LINEAGE(other) \
+    "(" other " = s.lineage OR split_part(" other ", '/', 2) = split_part(s.lineage, '/', 2)" \
+    " AND '0' IN (split_part(" other ", '/', 1), split_part(s.lineage, '/', 1)))"
+/* Books that name another timeline than the server's came with a clone. */
+#define IS_OWN_IDENTITY MAY_BE_OF_LINEAGE("i.lineage") " AND (i.timeline = s.timeline OR 0 IN (i.timeline, s.timeline))"
 
 /* A source that is no apply's target has nothing upstream of itself. */
 static const char LONE_SOURCE[] = "SELECT jsonb_build_array(to_jsonb(s) || jsonb_build_object('tag',"
-                                  " coalesce($1, '" TAG_PREFIX "' || lineage))) FROM " THIS_SERVER " s";
+                                  " coalesce($1, '" TAG_PREFIX "' || lineage))) FROM s";
 
-/* The first of each apply's list is its own source, whose present timeline is in its position. Books that name another
- * timeline than the server's came with a clone. */
+/* The first of each apply's list is its own source, whose present timeline is in its position. */
 static const char FED_SOURCE[] =
     "SELECT jsonb_build_array(to_jsonb(s) || jsonb_build_object('tag', coalesce($1, i.tag, '" TAG_PREFIX
     "' || s.lineage))) || (SELECT coalesce(jsonb_agg(DISTINCT u || CASE WHEN n = 1 AND p.timeline > 0"
     "  THEN jsonb_build_object('timeline', p.timeline) ELSE '{}' END), '[]')"
     "  FROM placer.apply a JOIN placer.progress p USING (apply), jsonb_array_elements(upstream) WITH ORDINALITY e(u, n)"
     "  WHERE ahead_from = '0/0' AND i.tag IS NOT NULL)"
-    " FROM " THIS_SERVER " s LEFT JOIN placer.identity i USING (lineage, timeline)";
+    " FROM s LEFT JOIN placer.identity i ON " IS_OWN_IDENTITY;
+
+#define IS_KIN MAY_BE_OF_LINEAGE("(u ->> 'lineage')")
 
 /* $1 is the list of databases upstream, the source first. The target is one of them, in a loop, if it is the same
  * running server, or the only one on its timeline. */
 static const char CHOOSE_TAG[] =
-    "WITH s AS " THIS_SERVER ","
-    " kin AS (SELECT u ->> 'tag' AS tag, u ->> 'tag' = $1::jsonb -> 0 ->> 'tag' AS is_source,"
-    "  (u ->> 'timeline')::bigint = timeline AS same_timeline, u ->> 'started' = started AS same_server"
-    "  FROM s, jsonb_array_elements($1::jsonb) u WHERE u ->> 'lineage' = lineage),"
+    ", kin AS (SELECT u ->> 'tag' AS tag, u ->> 'tag' = $1::jsonb -> 0 ->> 'tag' AS is_source,"
+    "  (u ->> 'timeline')::bigint = nullif(timeline, 0) AS same_timeline, u ->> 'started' = started AS same_server"
+    "  FROM s, jsonb_array_elements($1::jsonb) u WHERE " IS_KIN "),"
     " found AS (SELECT coalesce($2,"
     "  (SELECT min(tag) FROM kin WHERE same_server),"
-    "  (SELECT min(tag) FROM placer.identity JOIN s USING (lineage, timeline)"
+    "  (SELECT min(tag) FROM placer.identity i JOIN s ON " IS_OWN_IDENTITY
     "   WHERE tag NOT IN (SELECT tag FROM kin WHERE is_source)),"
     "  (SELECT min(tag) FROM kin WHERE same_timeline HAVING count(DISTINCT tag) = 1 AND NOT bool_or(is_source))) AS "
     "tag)"
-    " SELECT coalesce(tag, '" TAG_PREFIX "' || lineage ||"
-    "  CASE WHEN EXISTS (SELECT FROM kin) THEN '/' || left(gen_random_uuid()::text, 8) ELSE '' END),"
-    "  CASE WHEN tag IS NULL THEN (SELECT min(tag) FROM kin WHERE same_timeline AND NOT is_source) END FROM s, found";
+    " SELECT coalesce(tag, '" TAG_PREFIX "' || lineage || CASE WHEN EXISTS (SELECT FROM kin) OR lineage LIKE '0/%'"
+    "  THEN '/' || left(gen_random_uuid()::text, 8) ELSE '' END), CASE WHEN tag IS NULL"
+    "  THEN (SELECT min(tag) FROM kin WHERE same_timeline IS NOT FALSE AND NOT is_source) END FROM s, found";
+
+/* Runs one of those queries. NULL on failure. */
+static PGresult *query_with_server(PGconn *connection, const char *query, PgParameters parameters, Error *error)
+{
+    char *system_id = NULL;
+    char *timeline = NULL;
+    char *started = NULL;
+    const bool asked =
+        pg_attempt_value(connection, "SELECT system_identifier FROM pg_control_system()", &system_id, error) &&
+        (!system_id ||
+         pg_attempt_value(connection, "SELECT ('x' || left(pg_walfile_name(pg_current_wal_lsn()), 8))::bit(32)::bigint",
+                          &timeline, error)) &&
+        pg_attempt_value(connection, "SELECT pg_postmaster_start_time()", &started, error);
+    Buffer sql = {0};
+    sql_format(&sql,
+               "WITH s AS (SELECT %L || '/' || oid AS lineage, %L::bigint AS timeline, %L::text AS started"
+               " FROM pg_database WHERE datname = current_database()) %s",
+               system_id ? system_id : "0", timeline ? timeline : "0", started, query);
+    PGresult *result = asked ? pg_query(connection, buffer_text(&sql), parameters, error) : NULL;
+    buffer_free(&sql);
+    free(system_id);
+    free(timeline);
+    free(started);
+    return result;
+}
+
+static bool run_with_server(PGconn *connection, const char *query, PgParameters parameters, Error *error)
+{
+    PGresult *result = query_with_server(connection, query, parameters, error);
+    const bool ran = result != NULL;
+    PQclear(result);
+    return ran;
+}
+
+/* Null if only the owner's grants can tell. The DDL trigger shares the schema, and may have been there first. */
+static const char BOOKS_ARE_GENUINE[] =
+    "SELECT EXISTS (SELECT FROM pg_class WHERE relnamespace = n.oid AND relname = 'progress')"
+    " AND (rolsuper OR r.rolname = current_user AND current_setting('session_replication_role') = 'replica'"
+    "  OR EXISTS (SELECT FROM " SQL_OWN_OBJECTS " own JOIN pg_proc p ON (p.tableoid, p.oid) = (own.catalog, own.oid)"
+    "   WHERE proowner = r.oid) OR NULL)"
+    " FROM pg_namespace n JOIN pg_roles r ON r.oid = nspowner WHERE nspname = 'placer'"
+    " AND NOT (rolsuper AND ARRAY(SELECT relname FROM pg_class WHERE relnamespace = n.oid) = '{ddl}')";
+
+static const char OWNER_MAY_APPLY[] = "SELECT has_parameter_privilege(nspowner, 'session_replication_role', 'SET')"
+                                      " FROM pg_namespace WHERE nspname = 'placer'";
 
 bool tags_find_owner(PGconn *connection, BooksOwner *owner, Error *error)
 {
-    char *sql = string_format(
-        "SELECT (rolsuper OR r.rolname = current_user AND current_setting('session_replication_role') = 'replica' %s)"
-        " AND EXISTS (SELECT FROM pg_class WHERE relnamespace = n.oid AND relname = 'progress')"
-        " FROM pg_namespace n JOIN pg_roles r ON r.oid = nspowner WHERE nspname = 'placer'"
-        /* The DDL trigger shares the schema, and may have been there first. */
-        " AND NOT (rolsuper AND ARRAY(SELECT relname FROM pg_class WHERE relnamespace = n.oid) = '{ddl}')",
-        PQserverVersion(connection) >= 150000 ? "OR has_parameter_privilege(r.oid, 'session_replication_role', 'SET')"
-                                              : "");
-    char *genuine;
-    const bool asked = pg_query_value(connection, sql, PG_NO_PARAMETERS, &genuine, error);
-    *owner = !genuine ? BOOKS_MISSING : text_equal(genuine, "t") ? BOOKS_GENUINE : BOOKS_FOREIGN;
-    free(genuine);
-    free(sql);
+    PGresult *result = pg_query(connection, BOOKS_ARE_GENUINE, PG_NO_PARAMETERS, error);
+    if (!result)
+        return false;
+    *owner = PQntuples(result) == 0 ? BOOKS_MISSING : pg_bool(result, 0, 0) ? BOOKS_GENUINE : BOOKS_FOREIGN;
+    const bool is_open = *owner == BOOKS_FOREIGN && PQgetisnull(result, 0, 0);
+    PQclear(result);
+    char *granted = NULL;
+    const bool asked = !is_open || pg_attempt_value(connection, OWNER_MAY_APPLY, &granted, error);
+    if (text_equal(granted, "t"))
+        *owner = BOOKS_GENUINE;
+    free(granted);
     return asked;
 }
 
@@ -76,8 +123,10 @@ static bool list_upstream(PGconn *source, const ApplySettings *settings, bool *i
         return false;
     *is_target = owner == BOOKS_GENUINE;
     char *tag = chosen_tag(settings->source_tag);
-    const bool listed =
-        pg_query_value(source, *is_target ? FED_SOURCE : LONE_SOURCE, PG_PARAMETERS(tag), upstream, error);
+    PGresult *result = query_with_server(source, *is_target ? FED_SOURCE : LONE_SOURCE, PG_PARAMETERS(tag), error);
+    const bool listed = result != NULL;
+    *upstream = listed ? string_copy(PQgetvalue(result, 0, 0)) : NULL;
+    PQclear(result);
     free(tag);
     if (!listed && *is_target && error->kind != ERROR_TRANSIENT)
         error_hint(error, "The source is itself a target. Let role \"%s\" read the tables of its schema placer.",
@@ -88,7 +137,7 @@ static bool list_upstream(PGconn *source, const ApplySettings *settings, bool *i
 static bool store_target_tag(PGconn *target, const ApplySettings *settings, const char *upstream, Error *error)
 {
     char *chosen = chosen_tag(settings->target_tag);
-    PGresult *result = pg_query(target, CHOOSE_TAG, PG_PARAMETERS(upstream, chosen), error);
+    PGresult *result = query_with_server(target, CHOOSE_TAG, PG_PARAMETERS(upstream, chosen), error);
     free(chosen);
     if (!result)
         return false;
@@ -102,8 +151,8 @@ static bool store_target_tag(PGconn *target, const ApplySettings *settings, cons
                    twin);
     } else {
         stored = pg_run(target, "DELETE FROM placer.identity", PG_NO_PARAMETERS, error) &&
-                 pg_run(target, "INSERT INTO placer.identity SELECT $1, lineage, timeline FROM " THIS_SERVER " s",
-                        PG_PARAMETERS(PQgetvalue(result, 0, 0)), error);
+                 run_with_server(target, "INSERT INTO placer.identity SELECT $1, lineage, timeline FROM s",
+                                 PG_PARAMETERS(PQgetvalue(result, 0, 0)), error);
     }
     PQclear(result);
     return stored;
@@ -116,7 +165,7 @@ bool tags_settle(PGconn *target, PGconn *source, const ApplySettings *settings, 
     if (source && !list_upstream(source, settings, &is_target, &listed, error))
         return false;
     const char *upstream = listed ? listed : "[]";
-    const bool settled = books_seal(target, error) && store_target_tag(target, settings, upstream, error) &&
+    const bool settled = store_target_tag(target, settings, upstream, error) &&
                          pg_run(target,
                                 "UPDATE placer.apply SET upstream = $2, source_tag = $2::jsonb -> 0 ->> 'tag',"
                                 " source_is_target = $3 WHERE apply = $1",
@@ -133,11 +182,10 @@ static char *tag_in_force(const char *setting, const char *stored)
 bool tags_load(PGconn *target, const ApplySettings *settings, Tags *tags, Error *error)
 {
     *tags = (Tags){0};
-    if (!books_seal(target, error) ||
-        !pg_run(target,
-                "UPDATE placer.identity i SET lineage = s.lineage, timeline = s.timeline FROM " THIS_SERVER " s"
-                " WHERE (i.lineage, i.timeline) <> (s.lineage, s.timeline)",
-                PG_NO_PARAMETERS, error))
+    if (!run_with_server(target,
+                         "UPDATE placer.identity i SET lineage = s.lineage, timeline = s.timeline FROM s"
+                         " WHERE (i.lineage, i.timeline) <> (s.lineage, s.timeline)",
+                         PG_NO_PARAMETERS, error))
         return false;
     PGresult *result = pg_query(target,
                                 "SELECT min(source_tag), bool_or(source_is_target), (SELECT min(tag) FROM"

@@ -28,6 +28,7 @@ typedef struct {
     Buffer copy; /* the statement of the COPY that is open, if one is */
     bool copy_is_binary;
     size_t copy_rows;
+    bool hides_position; /* the server has refused to tell where its log ends */
 } Session;
 
 /* Closes the connection too. */
