@@ -3,10 +3,11 @@
 import itertools
 import json
 import shutil
+import uuid
 
 import pytest
 
-from harness import Cluster, Home, Pipeline, wait_for
+from harness import Cluster, Home, Pipeline, kafka, wait_for
 from harness.capture import Captured, promote, wait_for_replay
 from harness.damage import flip, flip_text, hide_entries
 from harness.programs import section
@@ -191,7 +192,7 @@ def test_a_queue_block_whose_logs_are_purged_is_passed(sandbox, copy):
     assert "placer instantiate main --reload" in said and "placer subscriber drop reader" in said
     assert "--reload" in home.run("run", "--once", expect=1).stderr
     assert "Drop a subscriber" in home.run("poll", "reader", expect=1).stderr
-    assert last_queue_file(home).name not in problems(home) and ".queue" in problems(home)
+    assert home.status()["subscribers"]["reader"]["state"] == "failed"
     home.run("instantiate", "main", "--reload")
     home.run("subscriber", "drop", "reader")
     home.run("subscriber", "create", "reader", "--from", "oldest")
@@ -258,6 +259,7 @@ def test_repair_gives_up_consumers_whose_records_are_damaged(copy):
         flip(path)
     assert "consumer.json" in home.run("poll", "other", expect=1).stderr
     home.run("subscriber", "drop", "other")
+    assert "reader/consumer.json" in problems(home)
     said = home.run("repair").stdout
     assert "placer instantiate main --reload" in said and "placer subscriber drop reader" in said
     assert "record was damaged" in home.run("poll", "reader", expect=1).stderr
@@ -306,6 +308,30 @@ def test_a_home_that_propagation_feeds_goes_on_past_damage_or_is_made_anew(sandb
     captured.home.run("resume", "onward")
     assert forward(3) == [1, 2, 3]
 
+    flip(captured.home.path / "consumers" / "onward" / "consumer.json")
+    assert "placer remove onward" in captured.home.run("run", "--once", expect=1).stderr
+    captured.home.run("remove", "onward")
+    captured.home.run("resume", "onward")
+    assert forward(4) == [1, 2, 3, 4]
+
+
+def test_a_kafka_section_is_loaded_again_past_a_damaged_record_and_queue(sandbox, captured):
+    home, cluster, topic = captured.home, kafka.open_kafka(sandbox), f"t{uuid.uuid4().hex}"
+    home.configure(section("kafka bus", {"database": "app", "brokers": cluster.brokers, "topic_prefix": topic,
+                                         "source": captured.source.conninfo, "include": "public.item"}))
+    captured.insert(1)
+    captured.catch_up()
+    flip(home.path / "consumers" / "bus" / "consumer.json")
+    captured.insert(2)
+    assert "placer instantiate bus --reload" in captured.catch_up(expect=1)
+    flip(last_queue_file(home))
+    home.run("instantiate", "bus", "--reload")
+    captured.insert(3)
+    captured.catch_up()
+    events = [message.value["payload"] for message in cluster.messages(f"{topic}.public.item")]
+    assert sorted((event["after"]["id"], event["op"]) for event in events if event["op"] != "t") == [
+        (1, "c"), (1, "r"), (2, "r"), (3, "c")]
+
 
 def test_a_damaged_home_is_not_backed_up_and_the_last_backup_keeps_its_logs(sandbox, shared_source):
     captured = Captured(sandbox, shared_source, "[capture]\nmemory_limit = 64kB")
@@ -319,11 +345,14 @@ def test_a_damaged_home_is_not_backed_up_and_the_last_backup_keeps_its_logs(sand
     for pattern in ("dictionary/data.mdb", "spill/*", "queue/*.queue", "builds/*/1259", "consumers/*/consumer.json",
                     "source.json"):
         path = next(home.path.glob(pattern))
-        offset = path.read_bytes().index(b"pg_class\0") if path.name == "data.mdb" else None
-        flip(path, offset)
+        sound = path.read_bytes()
+        if path.name == "data.mdb":
+            hide_entries(path, b"pg_class\0")
+        else:
+            flip(path)
         assert str(path) in home.run("backup", sandbox.root / "bad", expect=1).stderr
         assert list((sandbox.root / "bad").iterdir()) == []
-        flip(path, offset)
+        sandbox.write(path, sound)
         assert "backup" in home.run("retention", "check", held, expect=1).stdout
     shutil.rmtree(home.path)
     home.run("restore", good)
