@@ -40,9 +40,9 @@ static bool repair_build(Repair *repair, const char *name, Error *error)
     if (manifest_load(folder.text, &manifest, error) && manifest_check_files(folder.text, error))
         return true;
     const Error damage = *error;
-    repair->has_touched_capture = repair->mends;
     return repair_meets(repair, "build", error) &&
-           (!repair->mends || (remove_restart_points_through(repair->home, end_in_name(name), error) &&
+           (!repair->mends || (repair_note_change(repair, error) &&
+                               remove_restart_points_through(repair->home, end_in_name(name), error) &&
                                build_store_remove(repair->home, &build, error) &&
                                repair_mended(repair, "build", &damage, "It was removed.")));
 }

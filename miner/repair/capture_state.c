@@ -76,7 +76,6 @@ static bool examine(Repair *repair, Present *now, Error *error)
 
 static bool report_return(Repair *repair, const char *subject, const Error *damage, Scn restart)
 {
-    repair->has_touched_capture = true;
     if (restart == 0)
         return repair_mended(repair, subject, damage,
                              "No sound restart point is left, so capture starts afresh. The queue was kept.");
@@ -98,7 +97,8 @@ static bool mine_queue_again(Repair *repair, Present *now, Error *error)
     if (restart == 0)
         return true;
     now->end = damage.sound;
-    if (!go_back(home, restart, &now->point, &now->end, error) || !queue_unmark_from(home, now->end.file, error))
+    if (!repair_note_change(repair, error) || !go_back(home, restart, &now->point, &now->end, error) ||
+        !queue_unmark_from(home, now->end.file, error))
         return false;
     if (now->is_damaged)
         report_return(repair, "capture", &now->damage, restart);
@@ -117,7 +117,7 @@ static bool replace_state(Repair *repair, Present *now, Error *error)
         now->end = damage.sound;
         now->has_end = true;
     }
-    return go_back_choose(home, now->end.last_commit, NULL, &restart, error) &&
+    return repair_note_change(repair, error) && go_back_choose(home, now->end.last_commit, NULL, &restart, error) &&
            go_back(home, restart, now->has_point ? &now->point : NULL, &now->end, error) &&
            report_return(repair, "capture", &now->damage, restart);
 }

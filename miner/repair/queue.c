@@ -96,7 +96,7 @@ bool repair_queue(Repair *repair, const QueueEnd *end, Error *error)
         if (!repair_meets(repair, "queue", error) || (repair->mends && !pass_damage(repair, end, &damage, error)))
             return false;
     }
-    if (!repair->mends || !(head_is_damaged || repair->has_touched_capture))
+    if (!repair->mends || !(head_is_damaged || repair_has_changed_capture(repair)))
         return true;
     return reopen(repair->home, end, error) &&
            (!head_is_damaged || repair_mended(repair, "queue", &head_damage, "It was written again."));

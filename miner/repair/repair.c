@@ -27,10 +27,26 @@ bool repair_mended(Repair *repair, const char *subject, const Error *damage, con
     return true;
 }
 
+static Path note_path(const Repair *repair)
+{
+    return path_format("%s/repair.draft", repair->home);
+}
+
+bool repair_note_change(const Repair *repair, Error *error)
+{
+    return file_replace(note_path(repair).text, "", 0, true, error);
+}
+
+bool repair_has_changed_capture(const Repair *repair)
+{
+    return repair->mends && path_exists(note_path(repair).text);
+}
+
 static bool repair_capture(Repair *repair, Error *error)
 {
     return repair_histories(repair, error) && repair_builds(repair, error) && repair_state_and_queue(repair, error) &&
-           (!repair->has_touched_capture || repair_databases(repair, error));
+           (!repair_has_changed_capture(repair) ||
+            (repair_databases(repair, error) && file_remove(note_path(repair).text, error)));
 }
 
 bool repair_home(const char *home, const Config *config, bool dry_run, Findings *findings, Error *error)

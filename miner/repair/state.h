@@ -9,8 +9,7 @@ typedef struct {
     const char *home;
     const Config *config;
     bool mends;
-    Findings *findings;       /* NULL to fail at the first damage */
-    bool has_touched_capture; /* a build or capture's state was mended, so a database may need a new build */
+    Findings *findings; /* NULL to fail at the first damage */
 } Repair;
 
 /* After a check has failed with *error. True if that is damage, which the repair can go on from: then the caller mends
@@ -18,6 +17,11 @@ typedef struct {
 MUST_CHECK bool repair_meets(Repair *repair, const char *subject, Error *error);
 /* Reports it as mended. Returns true. */
 bool repair_mended(Repair *repair, const char *subject, const Error *damage, const char *format, ...) PRINTF_LIKE(4, 5);
+
+/* Before a build or capture's state is changed, after which a database may need a new build. It lasts until a repair
+ * has seen to that, also if this one is killed. */
+MUST_CHECK bool repair_note_change(const Repair *repair, Error *error);
+bool repair_has_changed_capture(const Repair *repair);
 
 /* The steps, in their order. From repair_builds() on, they need capture's turn. */
 MUST_CHECK bool repair_records(Repair *repair, Error *error);

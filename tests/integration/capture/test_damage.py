@@ -4,6 +4,7 @@ import itertools
 import json
 import shutil
 import uuid
+from pathlib import Path
 
 import pytest
 
@@ -242,7 +243,7 @@ def test_a_damaged_timeline_history_is_shipped_again(sandbox, source):
 @pytest.mark.parametrize("harm", ["flipped", "gone", "folder gone"])
 def test_an_apply_without_its_record_stops_until_it_is_loaded_again(copy, harm):
     record = copy.home.path / "consumers" / "main" / "consumer.json"
-    {"flipped": lambda: flip(record), "gone": record.unlink, "folder gone": lambda: shutil.rmtree(record.parent)}[harm]()
+    {"flipped": flip, "gone": Path.unlink, "folder gone": lambda path: shutil.rmtree(path.parent)}[harm](record)
     copy.insert("second")
     assert "consumer.json" in copy.catch_up(expect=1)
     assert copy.home.status()["applies"]["main"]["state"] == "failed"
