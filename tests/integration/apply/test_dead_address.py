@@ -1,5 +1,6 @@
 """A target whose packets vanish, and one that only takes no more of them for a while."""
 
+import re
 import time
 
 import pytest
@@ -28,6 +29,9 @@ class Host:
 
     def ip(self, *commands):
         self.sandbox.run(*self.enter, "ip", "-batch", "-", input="\n".join(commands), as_root=True)
+
+    def sockets(self):
+        return self.sandbox.run(*self.enter, "ss", "-Htno", "state", "established", as_root=True).stdout
 
 
 class Network:
@@ -67,11 +71,12 @@ class Network:
         blocker = self.target.session()
         blocker.execute("begin; insert into t values (1)")
         self.source.sql(ROWS)
-        wait_for(self.waiting_session, "apply to wait for the row")
+        wait_for(lambda: "persist" in self.near.sockets(), "the target's window to close")
         return blocker
 
-    def waiting_session(self):
-        return self.target.value("select pid from pg_stat_activity where wait_event = 'transactionid'")
+    def connections(self):
+        """placer's ends of them."""
+        return sorted(re.findall(rf"(\S+) +{TARGET_ADDRESS}:", self.near.sockets()))
 
 
 @pytest.mark.parametrize("options", [SHORT_LIMIT, pytest.param("", marks=pytest.mark.slow)])
@@ -87,9 +92,9 @@ def test_a_dead_address_is_given_up_and_tried_again(sandbox, options):
 def test_a_target_that_waits_for_a_lock_is_not_taken_for_dead(sandbox):
     network = Network(sandbox, SHORT_LIMIT)
     blocker = network.block_a_copy()
-    waiting = network.waiting_session()
+    connections = network.connections()
     time.sleep(5)  # several times the limit
-    assert network.waiting_session() == waiting
+    assert connections and network.connections() == connections
     blocker.execute("rollback")
     network.pipeline.wait_until_equal()
     assert "timed out" not in network.placer.log()
