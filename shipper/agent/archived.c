@@ -87,19 +87,38 @@ static bool is_unfinished_on_source(const Agent *agent, SegmentId id)
     return server->primary && server->timeline == id.timeline && server->end < id.start + agent->inventory.segment_size;
 }
 
+/* This log, or the folder's last on its timeline. */
+static SegmentId last_listed(const Agent *agent, SegmentId id)
+{
+    for (size_t i = 0; i < agent->listing.count; i++) {
+        if (agent->listing.segments[i].timeline == id.timeline)
+            id.start = scn_max(id.start, agent->listing.segments[i].start);
+    }
+    return id;
+}
+
 /* Whatever else the archive has on this timeline by now may be that other server's too. */
 static void doubt_archive(Agent *agent, SegmentId id, const Error *reason)
 {
-    Scn last = id.start;
-    for (size_t i = 0; i < agent->listing.count; i++) {
-        if (agent->listing.segments[i].timeline == id.timeline)
-            last = scn_max(last, agent->listing.segments[i].start);
-    }
+    Scn last = last_listed(agent, id).start;
     /* A restore_command cannot be listed, so there the doubt goes on from one log to the next. */
     last += (agent->settings->archive_dir ? 1U : 2U) * (Scn)agent->inventory.segment_size;
     if (last > agent->memo.doubted_through)
         log_warning("the archive's copy is passed over: %s", reason->message);
     agent->memo.doubted_through = scn_max(last, agent->memo.doubted_through);
+}
+
+/* True if a running source has yet to finish a log that the archive has. */
+static bool doubt_if_early(Agent *agent, SegmentId id)
+{
+    if (is_unfinished_on_source(agent, id))
+        survey_source(agent, true);
+    if (!survey_is_told(agent) || !is_unfinished_on_source(agent, id))
+        return false;
+    Error early;
+    identity_refuse_early_log(name_of(agent, id).text, &early);
+    doubt_archive(agent, id, &early);
+    return true;
 }
 
 static bool send_servers_own(Agent *agent, SegmentId id, Error *refusal, Error *error)
@@ -131,16 +150,8 @@ static bool send_file(Agent *agent, SegmentId id, const char *path, const Ledger
 {
     Error *refusal = &attempt->reason;
     attempt->outcome = SEGMENT_WAITING;
-    if (is_unfinished_on_source(agent, id))
-        survey_source(agent, true);
-    if (!survey_is_told(agent))
+    if (doubt_if_early(agent, id) || !survey_is_told(agent))
         return true;
-    if (is_unfinished_on_source(agent, id)) {
-        Error early;
-        identity_refuse_early_log(name_of(agent, id).text, &early);
-        doubt_archive(agent, id, &early);
-        return true;
-    }
     if (!hold_allows(&agent->hold, agent->link, id.start + agent->inventory.segment_size))
         return true;
     const UploadTrust trust = agent->settings->conninfo ? UPLOAD_UNCONFIRMED : UPLOAD_CONFIRMED;
@@ -149,6 +160,9 @@ static bool send_file(Agent *agent, SegmentId id, const char *path, const Ledger
     if (!known->needs_confirming && !upload(agent, id, path, entry, trust, refusal, error))
         return false;
     known->needs_confirming |= upload_needs_confirming(refusal);
+    /* The source may have written over a copy's first log, and not yet over its later ones. */
+    if (known->needs_confirming)
+        doubt_if_early(agent, last_listed(agent, id));
     if (known->needs_confirming && !confirm_and_upload(agent, id, path, entry, refusal, error))
         return false;
     attempt->outcome = refusal->kind == 0 ? SEGMENT_SENT : SEGMENT_REFUSED;

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from harness import Cluster, Sshd, wait_for
-from harness.capture import wait_for_replay
+from harness.capture import promote, wait_for_replay
 from harness.shipping import Site
 
 EITHER_KIND = pytest.mark.parametrize("promoted", [True, False], ids=["promoted", "on the same timeline"])
@@ -24,7 +24,7 @@ def start_copy(site, promoted, archive=None):
         site.sandbox.write(copy.data / "standby.signal", "")
     copy.start([f"archive_command = 'cp %p {copy.archive}/%f'"])
     if promoted:
-        copy.sql("select pg_promote()")
+        promote(copy)
     copy.sql(f"insert into {site.name} values (-1)")
     return copy
 
@@ -174,7 +174,7 @@ def test_an_archive_alone_does_not_show_a_failover(site):
     site.write()
     wait_for_replay(site.source, standby)
     site.source.stop("immediate")
-    standby.sql("select pg_promote()")
+    promote(standby)
     site.fill(1, standby)
     said = site.shipper.run("run", "--once", expect=1).stderr
     assert "no agent reports a primary on it" in said and warnings(site)
