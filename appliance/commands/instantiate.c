@@ -60,6 +60,7 @@ static bool start_by_copy(const ApplySettings *settings, const Arguments *argume
         .append = arguments_flag(arguments, "append"),
         .dry_run = arguments_flag(arguments, "dry-run"),
         .jobs = (size_t)jobs,
+        .arguments = arguments,
         .pg_dump = arguments_value(arguments, "pg-dump"),
     };
     if (request.reload && !request.dry_run &&
@@ -130,7 +131,8 @@ static const Command INSTANTIATE = {
     .max_operands = 1,
     .summary = "create and load a target's tables from the running source",
     .description = "The tables come from one snapshot, and apply goes on from exactly there. Run it again to carry on "
-                   "after an interruption, or to add the tables that a changed rule includes. For a [kafka] section it "
+                   "after an interruption, or to load the tables that edited rules or a rename have left without their "
+                   "rows. For a [kafka] section it "
                    "sends the present rows as reads.",
     .example = "placer instantiate main --table 'sales.*' --reload",
     .options = OPTIONS,

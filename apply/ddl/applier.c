@@ -54,7 +54,7 @@ static bool run(DdlApplier *applier, PGconn *target, Work *work, const Entry *en
 
 static void set_sequences(DdlApplier *applier, Carrier *carrier)
 {
-    sequences_advance(carrier, applier->sequences);
+    sequences_follow(carrier, applier->sequences);
     json_object_clear(applier->sequences);
 }
 
@@ -118,7 +118,9 @@ bool ddl_apply(DdlApplier *applier, PGconn *target, const Entry *entry, Error *e
     if (applier->settings.history)
         return true;
     if (entry->kind == ENTRY_SEQUENCE) {
-        json_object_set(applier->sequences, pg_number((uint64_t)tree_int(entry->detail, "oid")).text, entry->detail);
+        json_t *value = json_copy(entry->detail);
+        tree_set_scn(value, "scn", entry->scn);
+        tree_set(applier->sequences, pg_number((uint64_t)tree_int(value, "oid")).text, value);
         return true;
     }
     if (!entry_is_row(entry->kind))

@@ -42,6 +42,12 @@ void backlog_defer(Backlog *backlog, Subject subject, const char *sql, const cha
     json_array_append_new(backlog->statements, statement);
 }
 
+void backlog_defer_guard(Backlog *backlog, Subject subject, const char *sql)
+{
+    backlog_defer(backlog, subject, sql, NULL);
+    tree_set_bool(json_array_get(backlog->statements, json_array_size(backlog->statements) - 1), "is_guard", true);
+}
+
 void backlog_run(Backlog *backlog, Carrier *carrier)
 {
     size_t index;
@@ -51,6 +57,12 @@ void backlog_run(Backlog *backlog, Carrier *carrier)
         const char *context = tree_text(statement, "context");
         if (carrier_try_create(carrier, sql))
             continue;
+        if (tree_bool(statement, "is_guard") && !carrier->failed)
+            carrier->failed =
+                !error_set(carrier->error, ERROR_FAILED,
+                           "Change that policy on the target so that it fits the source's table, or drop it.",
+                           "%s hides rows, and would not fit any more: %s", tree_text(statement, "label"),
+                           carrier->refusal.message);
         if (context)
             carrier->refusal.message = carrier_sql(carrier, "%s: %s", context, carrier->refusal.message);
         note_refusal(carrier, subject_from_tree(statement), sql);

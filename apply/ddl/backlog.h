@@ -20,6 +20,8 @@ void oid_set_add(Map *set, uint64_t key);
 
 /* Runs the statement at the next backlog_run(). If the target refuses it, that is noted, after `context` if given. */
 void backlog_defer(Backlog *backlog, Subject subject, const char *sql, const char *context);
+/* The same for one that keeps rows hidden: if the target refuses it, that is the carrier's failure. */
+void backlog_defer_guard(Backlog *backlog, Subject subject, const char *sql);
 void backlog_run(Backlog *backlog, Carrier *carrier);
 
 /* The dictionary knows of the object, but cannot render it. */

@@ -1,21 +1,45 @@
 #include "apply/ddl/blockers.h"
 
+#include "common/base/text.h"
+
 #define DEPENDENT_OBJECTS "2BP01"
 #define NOT_SUPPORTED "0A000" /* which is what a change of type gets */
 
-/* A view comes back with its owner and grants, since it lends the one's rights to the others. */
+#define GRANTEE "CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END"
+
+/* A view comes back with its owner and grants, since it lends the one's rights to the others, and without those that
+ * the target's default privileges add. */
 #define RESTORE_VIEW \
     "concat(format('CREATE %s %s %s AS %s', upper(o.type), o.identity," \
     "   'WITH (' || array_to_string(v.reloptions, ', ') || ')', pg_get_viewdef(v.oid))," \
+    " (SELECT string_agg(DISTINCT format(' REVOKE ALL ON %s FROM %s;', o.identity, " GRANTEE "), '')" \
+    "   FROM pg_default_acl, aclexplode(defaclacl) WHERE defaclobjtype = 'r' AND grantee <> defaclrole)," \
     " format(' ALTER TABLE %s OWNER TO %I;', o.identity, pg_get_userbyid(v.relowner))," \
-    " (SELECT string_agg(format(' GRANT %s ON %s TO %s%s;', privilege_type, o.identity," \
-    "     CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END," \
-    "     CASE WHEN is_grantable THEN ' WITH GRANT OPTION' END), '') FROM aclexplode(v.relacl))," \
+    " (SELECT string_agg(format(' GRANT %s %s ON %s TO %s%s;', privilege_type, part, o.identity, " GRANTEE "," \
+    "     CASE WHEN is_grantable THEN ' WITH GRANT OPTION' END), '') FROM (SELECT v.relacl, '' UNION ALL" \
+    "     SELECT attacl, format('(%I)', attname) FROM pg_attribute WHERE attrelid = v.oid) l(list, part)," \
+    "   aclexplode(list))," \
     " (SELECT string_agg(pg_get_indexdef(indexrelid) || ';', '') FROM pg_index WHERE indrelid = v.oid)," \
     " (SELECT string_agg(pg_get_triggerdef(oid) || ';', '') FROM pg_trigger WHERE tgrelid = v.oid))"
 
-/* Gives a label, the statement that drops, and the one that restores; the innermost first. A function or a policy is
- * not restored, because it would come back with other rights. */
+#define RESTORE_POLICY \
+    "concat(format('CREATE POLICY %s AS %s FOR %s TO %s', o.identity," \
+    "   CASE WHEN polpermissive THEN 'PERMISSIVE' ELSE 'RESTRICTIVE' END," \
+    "   CASE polcmd WHEN 'r' THEN 'SELECT' WHEN 'a' THEN 'INSERT' WHEN 'w' THEN 'UPDATE' WHEN 'd' THEN 'DELETE'" \
+    "     ELSE 'ALL' END, (SELECT string_agg(" GRANTEE ", ', ') FROM unnest(polroles) grantee))," \
+    " ' USING (' || pg_get_expr(polqual, polrelid) || ')'," \
+    " ' WITH CHECK (' || pg_get_expr(polwithcheck, polrelid) || ')')"
+
+/* Triggers and rules are made enabled, which they may not have been. */
+#define RESTORE_FIRING \
+    "(SELECT format('; ALTER TABLE ONLY %s %s %s %I', host::regclass, CASE firing WHEN 'D' THEN 'DISABLE'" \
+    "   WHEN 'A' THEN 'ENABLE ALWAYS' ELSE 'ENABLE REPLICA' END, o.type, name) FROM (" \
+    "   SELECT tgrelid, tgenabled, tgname FROM pg_trigger WHERE (tableoid, oid) = (classid, objid) UNION ALL" \
+    "   SELECT ev_class, ev_enabled, rulename FROM pg_rewrite WHERE (tableoid, oid) = (classid, objid))" \
+    "   f(host, firing, name) WHERE firing <> 'O')"
+
+/* Gives a label, the statement that drops, the one that restores, and whether it hides rows; the innermost first. A
+ * function is not restored, because it would come back with other rights. */
 static const char LIST_BLOCKERS[] =
     "WITH RECURSIVE family(oid) AS (SELECT $2::oid UNION SELECT inhrelid FROM pg_inherits JOIN family ON inhparent = "
     "oid"
@@ -40,11 +64,14 @@ static const char LIST_BLOCKERS[] =
     "       pg_get_constraintdef(k.oid))"
     "     WHEN a.oid IS NOT NULL THEN format('ALTER TABLE ONLY %s ALTER %I SET DEFAULT %s', adrelid::regclass, attname,"
     "       pg_get_expr(adbin, adrelid))"
-    "     WHEN o.type = 'trigger' THEN pg_get_triggerdef(objid) WHEN o.type = 'rule' THEN pg_get_ruledef(objid) END"
+    "     WHEN p.oid IS NOT NULL THEN " RESTORE_POLICY
+    "     WHEN o.type = 'trigger' THEN concat(pg_get_triggerdef(objid), " RESTORE_FIRING ")"
+    "     WHEN o.type = 'rule' THEN concat(pg_get_ruledef(objid), " RESTORE_FIRING ") END, NOT polpermissive"
     " FROM (SELECT classid, objid, max(depth) AS depth FROM found GROUP BY 1, 2) b"
     "   LEFT JOIN pg_rewrite r ON (r.tableoid, r.oid, r.rulename) = (classid, objid, '_RETURN')"
     "   LEFT JOIN pg_class v ON v.oid = r.ev_class"
     "   LEFT JOIN pg_constraint k ON (k.tableoid, k.oid) = (classid, objid) AND conrelid <> 0 AND conislocal"
+    "   LEFT JOIN pg_policy p ON (p.tableoid, p.oid) = (classid, objid)"
     "   LEFT JOIN pg_attrdef a ON (a.tableoid, a.oid) = (classid, objid)"
     "   LEFT JOIN pg_attribute ON (attrelid, attnum) = (adrelid, adnum),"
     "   pg_identify_object(coalesce(v.tableoid, classid), coalesce(v.oid, objid), 0) o"
@@ -71,7 +98,9 @@ bool blockers_run_past(Migration *migration, const Change *change, const char *c
                                       change_subject(carrier, change).label);
     for (size_t row = blockers.count; row-- > 0;) {
         const Subject subject = {0, "", rows_cell(&blockers, row, 0)};
-        if (rows_cell(&blockers, row, 2))
+        if (text_equal(rows_cell(&blockers, row, 3), "t"))
+            backlog_defer_guard(migration->backlog, subject, rows_cell(&blockers, row, 2));
+        else if (rows_cell(&blockers, row, 2))
             backlog_defer(migration->backlog, subject, rows_cell(&blockers, row, 2), context);
         else
             note_add(carrier, subject, context, NULL);

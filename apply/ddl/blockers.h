@@ -6,5 +6,6 @@
 
 /* Runs sql, which concerns the change's target, or with `column` one of its columns. If views, defaults, constraints,
  * triggers, rules or policies block it, they are dropped and later made again; what no longer fits is then noted, with
- * its definition. False, with the refusal, if it stays refused. */
+ * its definition, but for a restrictive policy, which fails the carrier. False, with the refusal, if it stays refused.
+ */
 bool blockers_run_past(Migration *migration, const Change *change, const char *column, const char *sql);

@@ -3,8 +3,11 @@
 #include "apply/ddl/columns.h"
 #include "apply/ddl/constraints.h"
 #include "apply/ddl/drops.h"
+#include "apply/ddl/extension_tables.h"
+#include "apply/ddl/overtaken.h"
 #include "apply/ddl/renames.h"
 #include "apply/ddl/roles.h"
+#include "apply/ddl/sequence_values.h"
 #include "apply/ddl/sequences.h"
 #include "apply/ddl/tables.h"
 #include "apply/ddl/texts.h"
@@ -106,7 +109,7 @@ static bool is_kept_by_extension(Carrier *carrier, const Change *change)
                          PG_PARAMETERS(change_catalog(change), change->target));
 }
 
-static void add_change(Migration *migration, const Entry *entry, const json_t *given)
+static void add_change(Migration *migration, const Entry *entry, const json_t *given, bool is_remainder)
 {
     Change change = {
         .kind = kind_from_name(tree_text(given, "kind")),
@@ -121,9 +124,19 @@ static void add_change(Migration *migration, const Entry *entry, const json_t *g
         migration->carrier->failed =
             !error_set(migration->carrier->error, ERROR_UNSUPPORTED, "Upgrade placer on this host.",
                        "cannot carry a change of unknown kind \"%s\"", tree_text_or_empty(given, "kind"));
+    if (change.kind == KIND_TABLE && change.before && !tree_text(change.before, "extension") &&
+        tree_text(change.after, "extension") && !is_in_first_load(migration->carrier, entry, &change))
+        added_table_note(migration->carrier, change.after);
     if (change.kind == KIND_COUNT || !change_tree(&change) || (change.kind == KIND_TEXT && !change.after) ||
-        belongs_to_extension(&change) || is_in_first_load(migration->carrier, entry, &change))
+        belongs_to_extension(&change))
         return;
+    if (!is_remainder && is_in_first_load(migration->carrier, entry, &change)) {
+        json_t *remainder =
+            migration->remainders ? overtaken_remainder(migration->carrier, entry->transaction, given) : NULL;
+        if (remainder && json_array_append_new(migration->remainders, remainder) == 0)
+            add_change(migration, entry, remainder, true);
+        return;
+    }
     if (change.before && !change.entered && change.kind != KIND_TEXT)
         change_locate(migration->carrier, &change);
     if (is_kept_by_extension(migration->carrier, &change))
@@ -240,6 +253,15 @@ static void expect_texts(Migration *migration)
     }
 }
 
+static void forget_dropped_sequences(const Migration *migration)
+{
+    bool any = false;
+    for (Change *sequence = NULL; (sequence = migration_next(migration, KIND_SEQUENCE, sequence));)
+        any |= change_is_drop(sequence);
+    if (any)
+        sequences_forget_dropped(migration->carrier);
+}
+
 void migration_run(Carrier *carrier, Backlog *backlog, const Entry *entry)
 {
     const json_t *changes = json_object_get(entry->detail, "changes");
@@ -247,10 +269,11 @@ void migration_run(Carrier *carrier, Backlog *backlog, const Entry *entry)
         .carrier = carrier,
         .backlog = backlog,
         .changes = arena_zeroed(&carrier->arena, json_array_size(changes) + 1, sizeof(Change)),
+        .remainders = overtaken_are_due(carrier, entry->transaction) ? json_array() : NULL,
         .texts = json_object(),
     };
     for (size_t index = 0; index < json_array_size(changes); index++)
-        add_change(&migration, entry, json_array_get(changes, index));
+        add_change(&migration, entry, json_array_get(changes, index), false);
     order_changes(&migration);
 
     drops_release(&migration);
@@ -266,9 +289,11 @@ void migration_run(Carrier *carrier, Backlog *backlog, const Entry *entry)
     expect_texts(&migration);
     texts_carry(&migration);
     drops_finish(&migration);
+    forget_dropped_sequences(&migration);
     if (backlog->emptied.count == 0)
         backlog_run(backlog, carrier);
 
     map_free(&migration.by_oid, NULL);
+    json_decref(migration.remainders);
     json_decref(migration.texts);
 }

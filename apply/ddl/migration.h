@@ -11,7 +11,8 @@ typedef struct {
     Change *changes; /* parents before the tables that inherit from them; else in the source's order */
     size_t count;
     Map by_oid;
-    json_t *texts; /* the DDL trigger's, by oid and part */
+    json_t *remainders; /* overtaken.h; NULL if none is due */
+    json_t *texts;      /* the DDL trigger's, by oid and part */
 } Migration;
 
 void migration_run(Carrier *carrier, Backlog *backlog, const Entry *entry);

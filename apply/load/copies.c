@@ -3,6 +3,8 @@
 #include "apply/ddl/notes.h"
 #include "apply/load/journal.h"
 #include "common/base/log.h"
+#include "common/pg/rows.h"
+#include "common/rules/upstream.h"
 
 static bool names_equal(TableName left, TableName right)
 {
@@ -21,11 +23,15 @@ bool copies_find(const Load *load, const PendingTable *table)
 
 bool copies_is_own(const Load *load, const LoadTable *table)
 {
-    const Table *source = table->plan->source;
+    const Table *source = table->plan->queued;
     const TableName name = name_of(table->plan->target);
     const RuleSet *loaded = load->earlier.loaded;
     const char *database = load->settings->database;
-    if (names_equal(table->pending->copy, name) || journal_has(load, JOURNAL_STALE, source->oid))
+    if (journal_has(load, JOURNAL_STALE, source->oid))
+        return true;
+    if (upstream_effect_on(load->settings->rules, database, table->plan->source).is_new)
+        return false;
+    if (names_equal(table->pending->copy, name))
         return true;
     /* It may have been excluded for a while. */
     if (loaded && rule_set_includes_table(loaded, database, source))
@@ -53,6 +59,38 @@ bool copies_check_discard(Load *load, const PendingTable *table, TableName copy,
                       "To discard them, add --reload and name the table with --table. \"placer accept %s\" goes on "
                       "with it as it is.",
                       load->settings->name);
+}
+
+/* What hides rows of a table, or hides other tables' rows by way of it. */
+static const char LIST_GUARDS[] =
+    "SELECT 'row security' FROM pg_class WHERE oid = $1::regclass AND relrowsecurity"
+    " UNION SELECT format('policy %I', polname) FROM pg_policy p WHERE NOT polpermissive AND EXISTS (SELECT FROM "
+    "pg_depend"
+    "   WHERE (classid, objid, refclassid, refobjid) = (p.tableoid, p.oid, 'pg_class'::regclass, $1::regclass))";
+
+bool copies_check_stays_closed(Load *load, const Table *copy, Error *error)
+{
+    const char *name = carrier_name(&load->target, table_tree(copy));
+    const Rows guards = carrier_query(&load->target, LIST_GUARDS, PG_PARAMETERS(name));
+    const LoadTable *heir = load->tables;
+    while (guards.count > 0 && heir < load->tables + load->table_count && !text_equal(heir->name, name))
+        heir++;
+    if (guards.count == 0 || heir == load->tables + load->table_count)
+        return !load->target.failed;
+    Carrier source = {.connection = load->snapshot.connection, .error = error};
+    const Rows kept = carrier_query(&source, LIST_GUARDS, PG_PARAMETERS(pg_number(heir->plan->source->oid).text));
+    const char *lost = NULL;
+    for (size_t row = 0, at; row < guards.count; row++) {
+        for (at = 0; at < kept.count && !text_equal(rows_cell(&kept, at, 0), rows_cell(&guards, row, 0));)
+            at++;
+        lost = at == kept.count ? rows_cell(&guards, row, 0) : lost;
+    }
+    return carrier_free(&source) &&
+           (!lost ||
+            error_set(error, ERROR_FAILED,
+                      "Drop the table there yourself, keep its readers out, run the command again, and put "
+                      "that back.",
+                      "table %s must be made again, and would lose the %s that only the target has", name, lost));
 }
 
 typedef struct {
@@ -93,7 +131,8 @@ static bool list_old(Copies *copies, PendingTable *table, Error *error)
     const Table *copy = load_find_on_target(load, table->copy);
     if (!copy || map_get(&copies->shared, key) || map_put(&load->old_copies, key, (void *)copy))
         return true;
-    return copies_check_discard(load, table, table->copy, error) && list_children(copies, copy, error);
+    return copies_check_discard(load, table, table->copy, error) && copies_check_stays_closed(load, copy, error) &&
+           list_children(copies, copy, error);
 }
 
 static bool list_all_old(Copies *copies, Error *error)

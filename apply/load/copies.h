@@ -9,6 +9,8 @@ bool copies_find(const Load *load, const PendingTable *table);
 bool copies_is_own(const Load *load, const LoadTable *table);
 /* Refuses, unless the request allows it, to discard a copy that may hold rows which the source does not. */
 MUST_CHECK bool copies_check_discard(Load *load, const PendingTable *table, TableName copy, Error *error);
+/* Refuses to drop a table if the target's own row security would go with it. */
+MUST_CHECK bool copies_check_stays_closed(Load *load, const Table *copy, Error *error);
 
 /* Lists in load->old_copies those whose rename or drop will now be passed over, and chooses the tables that go with
  * them. A table that had one of them as `existing` has none any more. */

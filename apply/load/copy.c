@@ -5,6 +5,7 @@
 #include "apply/load/copy_sql.h"
 #include "apply/load/journal.h"
 #include "apply/load/pool.h"
+#include "apply/load/reload.h"
 #include "common/base/log.h"
 
 #include <inttypes.h>
@@ -62,12 +63,17 @@ static bool relay_rows(Copy *copy, const Worker *worker, Error *error)
     return sent;
 }
 
-static bool end_copy(PGconn *connection, atomic_uint_least64_t *rows, Error *error)
+/* *retry tells whether the target refused the rows, but now may take them. */
+static bool end_target_copy(Copy *copy, const Piece *piece, Carrier *target, bool *retry)
 {
-    PGresult *result = PQgetResult(connection);
-    if (rows)
-        *rows += strtoull(PQcmdTuples(result), NULL, 10);
-    return pg_expect(connection, result, PGRES_COMMAND_OK, error) && !PQgetResult(connection);
+    PGresult *result = PQgetResult(target->connection);
+    const bool ended =
+        PQresultStatus(result) == PGRES_COMMAND_OK || pg_error(target->connection, result, target->error);
+    PQclear(PQgetResult(target->connection));
+    copy->rows += strtoull(PQcmdTuples(result), NULL, 10);
+    *retry = !ended && reload_make_way(copy->load, piece->table, result, target);
+    PQclear(result);
+    return ended;
 }
 
 static bool transfer(Copy *copy, const Piece *piece, const Worker *worker, Error *error)
@@ -75,8 +81,8 @@ static bool transfer(Copy *copy, const Piece *piece, const Worker *worker, Error
     PGconn *source = worker->source, *target = worker->target;
     return pg_expect(target, PQexec(target, piece->statements.to_target), PGRES_COPY_IN, error) &&
            pg_expect(source, PQexec(source, piece->statements.from_source), PGRES_COPY_OUT, error) &&
-           relay_rows(copy, worker, error) && end_copy(source, NULL, error) &&
-           (PQputCopyEnd(target, NULL) == 1 || pg_error(target, NULL, error)) && end_copy(target, &copy->rows, error);
+           relay_rows(copy, worker, error) && pg_expect(source, PQgetResult(source), PGRES_COMMAND_OK, error) &&
+           !PQgetResult(source) && (PQputCopyEnd(target, NULL) == 1 || pg_error(target, NULL, error));
 }
 
 /* An extension fills its tables as it is created. */
@@ -104,11 +110,14 @@ static bool record_loaded(const Load *load, const LoadTable *table, Carrier *tar
 static bool move_piece(Copy *copy, const Piece *piece, const Worker *worker, Carrier *target)
 {
     LoadTable *table = piece->table;
-    carrier_run(target, "BEGIN");
-    if (piece->is_whole && starts_by_emptying(copy->load, table))
-        carrier_empty_table(target, table->name);
-    if (target->failed || !transfer(copy, piece, worker, target->error))
-        return false;
+    for (bool retry = true; retry;) {
+        carrier_run(target, "BEGIN");
+        if (piece->is_whole && starts_by_emptying(copy->load, table))
+            carrier_empty_table(target, table->name);
+        if (target->failed || !transfer(copy, piece, worker, target->error) ||
+            !(end_target_copy(copy, piece, target, &retry) || retry))
+            return false;
+    }
     /* The last piece may count the table as loaded only after the others have committed. */
     if (!piece->is_whole)
         carrier_run(target, "COMMIT; BEGIN");

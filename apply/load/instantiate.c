@@ -1,10 +1,12 @@
 #include "apply/load/instantiate.h"
 
+#include "apply/ddl/extension_tables.h"
 #include "apply/ddl/notes.h"
 #include "apply/load/copies.h"
 #include "apply/load/copy.h"
 #include "apply/load/journal.h"
 #include "apply/load/pg_dump.h"
+#include "apply/load/reload.h"
 #include "apply/load/selection.h"
 #include "apply/load/start.h"
 #include "apply/load/structure.h"
@@ -21,6 +23,7 @@ typedef bool AttemptWork(Attempt *attempt, Error *error);
 
 struct Attempt {
     Load load;
+    const Consumer *earlier; /* its record before the load */
     Position start;
     Scn at;
     bool has_changed_target;
@@ -65,7 +68,8 @@ static bool take_rules(Load *load, Error *error)
             !await_table(load, table, error))
             return false;
     }
-    return target_rules_write(load->target.connection, load->settings, true, error) && copies_drop_old(load, error);
+    return target_rules_write(load->target.connection, load->settings, true, error) && reload_record(load, error) &&
+           copies_drop_old(load, error);
 }
 
 static bool begin_journal(Attempt *attempt, bool resumes, Error *error)
@@ -122,6 +126,8 @@ static bool finish(Load *load, Error *error)
         if (!settle_table(load, &load->tables[index], error))
             return false;
     }
+    if (!load->settings->history)
+        added_tables_note(&load->target, load->snapshot.connection, load->settings->rules, load->settings->database);
     journal_end(load);
     carrier_run(&load->target, "COMMIT");
     return !load->target.failed;
@@ -149,6 +155,16 @@ static bool confirm(const Load *load, Error *error)
                              load->settings->name);
 }
 
+static bool read_pending(Attempt *attempt, Error *error)
+{
+    Load *load = &attempt->load;
+    Progress progress;
+    if (load->first)
+        return !load->was_followed || reload_read_pending(load, attempt->earlier, error);
+    return books_expect_entry(load->target.connection, load->settings, &progress, error) &&
+           load_read_pending(load, progress.position.scn, error) && confirm(load, error);
+}
+
 static bool check_includes(const Load *load, Error *error)
 {
     const ApplySettings *settings = load->settings;
@@ -166,9 +182,8 @@ static bool copy_into_target(Attempt *attempt, Error *error)
     Load *load = &attempt->load;
     const LoadRequest *request = load->request;
     bool resumes;
-    if ((!load->first && !(load_read_pending(load, error) && confirm(load, error))) ||
-        !load_take_snapshot(load, error) || !read_schema(load, error) || !check_includes(load, error) ||
-        !journal_read(load, &resumes, error))
+    if (!read_pending(attempt, error) || !load_take_snapshot(load, error) || !read_schema(load, error) ||
+        !check_includes(load, error) || !journal_read(load, &resumes, error))
         return false;
     if (!resumes && !request->dry_run)
         journal_undo(load);
@@ -260,8 +275,9 @@ static bool check_can_gain_tables(const Load *load, const Consumer *earlier, Err
 }
 
 /* The queue is held before the snapshot is taken, and the worker stays away until the load is complete. */
-static bool attempt_held(Attempt *attempt, const Consumer *earlier, AttemptWork *work, Error *error)
+static bool attempt_held(Attempt *attempt, AttemptWork *work, Error *error)
 {
+    const Consumer *earlier = attempt->earlier;
     Load *load = &attempt->load;
     const ApplySettings *settings = load->settings;
 
@@ -283,8 +299,8 @@ static bool instantiate(const LoadRequest *given, AttemptWork *work, Scn at, Err
 {
     const ApplySettings *settings = given->settings;
     LoadRequest request = *given;
-    Attempt attempt = {.at = at};
     Consumer earlier = {0};
+    Attempt attempt = {.at = at, .earlier = &earlier};
     File lock = {0};
     bool done = start_lock(settings, &lock, error) && consumer_load(settings->home, settings->name, &earlier, error) &&
                 load_open(&attempt.load, &request, error);
@@ -293,7 +309,7 @@ static bool instantiate(const LoadRequest *given, AttemptWork *work, Scn at, Err
         attempt.load.was_followed = start_was_followed(&earlier) && work == copy_into_target;
         attempt.load.first = !attempt.load.was_followed || start_is_unfinished_first(&earlier) ||
                              (request.reload && request.patterns.count == 0);
-        done = attempt_held(&attempt, &earlier, work, error);
+        done = attempt_held(&attempt, work, error);
     }
     load_close(&attempt.load);
     if (given->patterns.count == 0)

@@ -56,13 +56,11 @@ void load_close(Load *load)
     arena_free(&load->target.arena);
 }
 
-bool load_read_pending(Load *load, Error *error)
+bool load_read_pending(Load *load, Scn after, Error *error)
 {
     const ApplySettings *settings = load->settings;
     PGconn *target = load->target.connection;
-    Progress progress;
-    if (!books_expect_entry(target, settings, &progress, error) ||
-        !target_rules_read(target, settings, &load->earlier, error) ||
+    if (!target_rules_read(target, settings, &load->earlier, error) ||
         !snapshots_load(target, settings->id.text, &load->snapshots, error))
         return false;
     load->pending = (Pending){
@@ -73,7 +71,7 @@ bool load_read_pending(Load *load, Error *error)
         .snapshots = load->snapshots,
         .keeps_changes = settings->history,
     };
-    return pending_read(&load->pending, progress.position.scn, error);
+    return pending_read(&load->pending, after, error);
 }
 
 static bool is_included(void *context, const Table *table)
@@ -182,7 +180,7 @@ bool load_record_snapshot(const Load *load, const LoadTable *table, PGconn *targ
 }
 
 /* The source logs a sequence some values ahead, and then hands those out in silence. */
-static void read_sequence(Load *load, Carrier *source, const json_t *sequence, json_t *values)
+static void read_sequence(Load *load, Carrier *source, const json_t *sequence, const char *scn, json_t *values)
 {
     const TableName name = tree_table_name(sequence);
     const TableName owner = {name.schema, tree_text(sequence, "table")};
@@ -206,6 +204,8 @@ static void read_sequence(Load *load, Carrier *source, const json_t *sequence, j
     tree_set_table_name(value, rule_set_target_sequence(rules, database, name, owner.name ? &owner : NULL));
     tree_set_text(value, "last_value", rows_cell(&rows, 0, 0));
     tree_set_bool(value, "is_called", text_equal(rows_cell(&rows, 0, 1), "t"));
+    tree_set_text(value, "scn", scn);
+    tree_set_bool(value, "restarts", load->request->reload && load->first);
     tree_set(values, carrier_name(source, sequence), value);
 }
 
@@ -214,8 +214,10 @@ bool load_read_sequences(Load *load, json_t *values, Error *error)
     Carrier source = {.connection = load->snapshot.connection, .error = error};
     size_t index;
     const json_t *sequence;
+    const char *scn =
+        carrier_value(&source, "SELECT pg_current_wal_insert_lsn() WHERE NOT pg_is_in_recovery()", PG_NO_PARAMETERS);
     json_array_foreach(json_object_get(load->facts, "sequences"), index, sequence) {
-        read_sequence(load, &source, sequence, values);
+        read_sequence(load, &source, sequence, scn, values);
     }
     const bool read = carrier_free(&source);
     if (!read && error->kind != ERROR_TRANSIENT)
@@ -228,7 +230,7 @@ bool load_sequences(Load *load, Error *error)
     json_t *values = json_object();
     const bool read = load_read_sequences(load, values, error);
     if (read)
-        sequences_advance(&load->target, values);
+        sequences_follow(&load->target, values);
     json_decref(values);
     return (read && !load->target.failed) || error_prefix(error, "could not copy the sequences");
 }

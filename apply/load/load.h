@@ -23,7 +23,7 @@ typedef enum {
 typedef struct {
     TablePlan *plan;
     const Table *existing; /* as the target has it, or NULL */
-    PendingTable *pending; /* NULL in a first load */
+    PendingTable *pending; /* NULL unless the load has read what is pending */
     const char *name;      /* on the target, quoted */
     uint32_t pages;        /* on the source */
     Treatment treatment;
@@ -49,10 +49,11 @@ typedef struct {
     size_t target_table_count;
     Map target_tables_by_name;
 
-    /* Unless it is a first load. */
+    /* If the apply has tables already, and the queue has what it has yet to do. */
     TargetRules earlier;
     Snapshots *snapshots;
     Pending pending;
+    Scn ddl_after;  /* reload.h */
     Map old_copies; /* copies.h */
 } Load;
 
@@ -71,8 +72,8 @@ MUST_CHECK bool load_open(Load *load, const LoadRequest *request, Error *error);
 void load_close(Load *load);
 /* A connection to the target that is set up for loading. */
 MUST_CHECK bool load_connect(const ApplySettings *settings, PGconn **target, Error *error);
-/* Reads what the apply has, and what lies ahead of it in the queue. */
-MUST_CHECK bool load_read_pending(Load *load, Error *error);
+/* Reads what the apply has, and what lies in the queue after that position. */
+MUST_CHECK bool load_read_pending(Load *load, Scn after, Error *error);
 /* Takes the source's snapshot, and plans the tables that the rules include. */
 MUST_CHECK bool load_take_snapshot(Load *load, Error *error);
 /* Sets each table's `existing`. */
@@ -81,7 +82,7 @@ MUST_CHECK bool load_survey_target(Load *load, Error *error);
 const Table *load_find_on_target(const Load *load, TableName name);
 /* Lets the apply pass over the table's changes that the load has. */
 MUST_CHECK bool load_record_snapshot(const Load *load, const LoadTable *table, PGconn *target, Error *error);
-/* Adds to an object what sequences_advance() takes. */
+/* Adds to an object what sequences_follow() takes. */
 MUST_CHECK bool load_read_sequences(Load *load, json_t *values, Error *error);
 /* Moves the target's sequences past every value that the source may have handed out without logging it. */
 MUST_CHECK bool load_sequences(Load *load, Error *error);

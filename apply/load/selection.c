@@ -72,7 +72,8 @@ static bool treat_existing(Load *load, LoadTable *table, bool is_named, Error *e
         return check_empty(load, table, error);
     table->treatment = treatment_of_reloaded(load, table);
     const TableName name = {table->existing->schema, table->existing->name};
-    return is_told_to_reload || copies_check_discard(load, table->pending, name, error);
+    return (is_told_to_reload || copies_check_discard(load, table->pending, name, error)) &&
+           (table->treatment != TREATMENT_REPLACE || copies_check_stays_closed(load, table->existing, error));
 }
 
 static bool choose_treatment(Load *load, LoadTable *table, bool is_named, Error *error)
@@ -94,7 +95,8 @@ static bool is_due(const Load *load, const LoadTable *table, bool is_named)
     const PendingTable *pending = table->pending;
     const bool is_offered = is_named || load->request->patterns.count == 0;
     const bool is_there = table->existing || copies_find(load, pending);
-    if (is_named || journal_has(load, JOURNAL_STALE, pending->oid) || journal_has(load, JOURNAL_TABLE, pending->oid))
+    if (is_named || load->first || journal_has(load, JOURNAL_STALE, pending->oid) ||
+        journal_has(load, JOURNAL_TABLE, pending->oid))
         return true;
     return pending->is_stale ? is_offered || is_there || pending->gap
                              : is_offered && !is_there && !pending->is_made_later;
@@ -137,7 +139,7 @@ bool selection_make(Load *load, Error *error)
         if (!mark_named(load, load->request->patterns.names[index], named, error))
             return false;
     }
-    if (!load->first && !take_pending(load, named, error))
+    if (load->pending.rules && !take_pending(load, named, error))
         return false;
     for (size_t index = 0; index < load->table_count; index++) {
         if (!choose_treatment(load, &load->tables[index], named[index], error))

@@ -12,7 +12,7 @@
  * dict/catalog/own.c judges this from the log, and SQL_OWN_OBJECTS on a server. */
 #pragma once
 
-#include "common/json/tree.h"
+#include "common/pg/repack.h"
 
 #define OWN_SCHEMA "placer"
 #define BOOKS_TABLES \
@@ -32,7 +32,7 @@
     " SET session_replication_role = replica AS '" SEAL_BODY "';"
 #define SQL_DROP_SEAL "DROP FUNCTION IF EXISTS placer." SEAL_NAME "();"
 
-/* A subquery with the columns "catalog" and "oid". */
+/* A subquery with the columns "catalog" and "oid". It has pg_repack's working objects too. */
 #define SQL_OWN_OBJECTS \
     "(WITH place AS (SELECT tableoid, oid, nspowner FROM pg_namespace WHERE nspname = '" OWN_SCHEMA "')," \
     " routines AS (SELECT p.tableoid, p.oid, proname, proowner, proname = '" SEAL_NAME "' AND prosrc = '" SEAL_BODY \
@@ -51,7 +51,8 @@
     "  UNION ALL SELECT tableoid, oid FROM routines WHERE is_seal" \
     "   OR starts_with(proname, '" HELD_PREFIX "') AND proowner IN (SELECT proowner FROM routines WHERE is_seal)" \
     "   OR starts_with(proname, '" TRIGGER_FUNCTION_PREFIX "') AND proowner = 10 AND EXISTS (TABLE sender))" \
-    " TABLE members UNION ALL SELECT tableoid, oid FROM place WHERE EXISTS (TABLE members))"
+    " TABLE members UNION ALL SELECT tableoid, oid FROM place WHERE EXISTS (TABLE members)" \
+    " UNION ALL " SQL_REPACK_OBJECTS ")"
 /* A subquery of OIDs, for NOT IN. */
 #define SQL_OWN_TABLES "(SELECT oid FROM " SQL_OWN_OBJECTS " own WHERE catalog = 'pg_class'::regclass)"
 

@@ -1,4 +1,5 @@
-/* Placer's own objects in a captured database, by the rule in common/pg/own_objects.h. */
+/* Placer's own objects in a captured database, by the rule in common/pg/own_objects.h. The last two functions also
+ * take in pg_repack's working objects (common/pg/repack.h). */
 #pragma once
 
 #include "dict/catalog/row.h"

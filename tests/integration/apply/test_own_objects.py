@@ -1,6 +1,7 @@
 """A schema's name proves nothing: only placer's own objects are left out, and only an apply's tags count."""
 
 import json
+import shlex
 
 import pytest
 
@@ -108,6 +109,31 @@ def test_a_forged_tag_hides_nothing_from_a_rule_or_from_the_target(pipeline):
     assert pipeline.target.rows("select balance from own.account") == [(0,)]
     assert [(line["table"], line.get("tag")) for line in polled(pipeline) if "table" in line] == [
         ("progress", None), ("account", None)]
+
+
+@pytest.mark.parametrize("added", ["before the load", "after the load"])
+def test_a_table_that_its_owner_adds_to_an_extension_is_not_passed_over(pipeline, added):
+    source, home = pipeline.source, pipeline.home
+    source.sql(f"{ACCOUNTS}; create extension hstore; create table own.other (id int primary key)")
+    if added == "after the load":
+        pipeline.set_up()
+    source.sql("alter extension hstore add table own.account; alter table own.account add note text", user="clerk")
+    if added == "before the load":
+        pipeline.set_up()
+    pipeline.catch_up(expect=None)
+    lack, = home.status()["applies"]["main"]["not_carried"]
+    assert lack["object"] == "table own.account"
+    assert "added to an extension" in home.run("compare", "main", expect=1).stdout
+    assert "added to an extension" in home.run("cutover", "main", "--dry-run", expect=1).stdout
+
+    statement, command = lack["remedy"].removeprefix("Run on the source: ").split(" Then run: placer ")
+    source.sql(statement)
+    pipeline.ship()
+    home.run(*shlex.split(command), "--yes")
+    pipeline.catch_up()
+    pipeline.assert_equal()
+    assert home.status()["applies"]["main"]["not_carried"] == []
+    home.run("compare", "main")
 
 
 @pytest.fixture

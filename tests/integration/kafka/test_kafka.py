@@ -165,6 +165,40 @@ def test_a_load_after_the_stream_has_begun_hides_no_delete(bus):
 
 @needs_mock
 @pytest.mark.slow
+def test_a_changed_subset_stops_the_section_until_its_table_is_sent_again(bus):
+    bus.sql("alter table item replica identity full; insert into item values (1, 'a'), (2, 'b');"
+            "create table other (id int primary key, note text); insert into other values (1, 'x')")
+    bus.configure("exclude = {name}.item where id = 2")
+    bus.instantiate()
+    bus.configure("exclude = {name}.item where id = 1")
+    assert f"placer instantiate {bus.name}" in bus.catch_up(expect=1)
+    bus.instantiate()
+    bus.sql("update item set note = 'c'")
+    bus.catch_up()
+    assert bus.history() == {1: [("r", "a")], None: [("t", None)], 2: [("r", "b"), ("u", "c")]}
+    assert bus.history("other") == {1: [("r", "x")]}
+
+
+def test_a_swapped_table_stops_the_section_until_its_rows_are_sent(bus):
+    bus.configure("exclude = {name}.tmp_*")
+    bus.sql("""insert into item values (1, 'old'); create table tmp_item (like item including all);
+               insert into tmp_item values (2, 'new');
+               begin; drop table item; alter table tmp_item rename to item; commit""")
+    assert "came under the rules" in bus.catch_up(expect=1)
+    bus.instantiate()
+    bus.catch_up()
+    assert bus.history() == {1: [("c", "old")], None: [("t", None)], 2: [("r", "new")]}
+
+
+def test_a_mistyped_database_loses_nothing(bus):
+    bus.configure(database="ap")
+    bus.sql("insert into item values (1, 'a')")
+    assert 'The nearest is "app"' in bus.catch_up(expect=1)
+    bus.configure()
+    bus.catch_up()
+    assert bus.history() == {1: [("c", "a")]}
+
+
 def test_a_cluster_that_lost_the_position_is_refused_until_a_reload(bus):
     bus.sql("insert into item values (1, 'a')")
     bus.catch_up()

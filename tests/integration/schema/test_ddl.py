@@ -38,21 +38,6 @@ def test_the_targets_own_views_survive_a_retype_or_are_reported(feed):
     assert list(not_carried(feed.target)) == ["view public.on_b"]
 
 
-def test_a_table_that_comes_under_the_rules_is_reported_as_needing_a_load(feed):
-    feed.source.sql("create table sale (id int, y int, primary key (id, y)) partition by list (y)")
-    feed.configure("include = public.sale")
-    feed.set_up()
-    feed.source.sql("""create table s3 (y int not null, id int not null); insert into s3 values (3, 9);
-        alter table sale attach partition s3 for values in (3); insert into sale values (10, 3)""")
-    feed.catch_up()
-    assert feed.target.rows("table sale") == [(10, 3)]
-    note, = feed.home.status()["applies"]["main"]["not_carried"]
-    assert note["remedy"] == """Run: placer instantiate main --reload --table '"public"."s3"'"""
-    feed.home.run("instantiate", "main", "--reload", "--table", '"public"."s3"')
-    feed.assert_equal()
-    assert not_carried(feed.target) == {}
-
-
 def test_unlogged_tables_are_reported_until_they_are_logged(feed):
     feed.source.sql("create unlogged table early (id int primary key); insert into early values (1);"
                     "create table late (id int primary key); insert into late values (1)")
@@ -81,6 +66,42 @@ def test_sequences_stay_ahead_of_every_key_that_the_source_used(feed):
         assert feed.target.value("select nextval(%s)", [name]) >= feed.source.value("select nextval(%s)", [name])
     assert feed.target.value("select nextval('down')") <= feed.source.value("select nextval('down')")
     assert feed.target.rows("select nextval('unused'), nextval('restarted')") == [(7, 900)]
+
+
+def test_a_sequence_goes_back_with_the_sources(feed):
+    feed.source.sql("""create table item (id serial primary key); select setval('item_id_seq', 2147483645);
+        create sequence lowered; select setval('lowered', 900); create sequence emptied; select setval('emptied', 900);
+        create sequence own; select nextval('own')""")
+    feed.set_up()
+    feed.target.sql("select setval('own', 1000000)")
+    feed.source.sql("""insert into item select from generate_series(1, 2);
+        alter sequence item_id_seq minvalue -2147483648 restart -2147483648; insert into item default values;
+        select setval('lowered', 5); alter sequence emptied restart;
+        select nextval('own') from generate_series(1, 40); alter sequence own cache 2""")
+    feed.catch_up()
+    assert -2147483648 < feed.target.value("insert into item default values returning id") < 0
+    assert feed.target.rows("select nextval('lowered'), nextval('emptied'), nextval('own')") == [(6, 1, 1000001)]
+
+
+def test_a_change_of_type_leaves_no_row_more_open(feed):
+    add_role(feed, "reader")
+    feed.source.sql("""create table pay (id int primary key, owner text, n int); grant select on pay to reader;
+                       insert into pay values (1, 'reader', 1), (2, 'boss', 2)""")
+    feed.set_up()
+    feed.target.sql("""alter table pay enable row level security; create policy see on pay using (n > 0);
+        create policy own on pay as restrictive for select to reader using (owner = current_user);
+        create view everyone as select owner from pay; alter default privileges grant select on tables to reader""")
+    visible = "set role reader; select id, has_table_privilege('everyone', 'select') from pay"
+    feed.source.sql("alter table pay alter owner type varchar(40), alter n type bigint")
+    feed.catch_up()
+    assert feed.target.sql(visible) == "1|f" and not_carried(feed.target) == {}
+
+    feed.source.sql("alter table pay drop owner")
+    assert "policy own on table public.pay hides rows" in feed.catch_up(expect=1)
+    assert feed.target.sql(visible) == "1|f"
+    feed.target.sql("alter policy own on pay using (id = 1)")
+    feed.catch_up()
+    assert feed.target.sql("set role reader; select id from pay") == "1"
 
 
 def test_a_roles_code_never_runs_with_the_applys_rights(feed):

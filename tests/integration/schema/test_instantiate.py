@@ -245,17 +245,16 @@ def test_the_servers_may_differ_in_version_encoding_and_settings(sandbox):
     feed.assert_equal()
 
 
-def test_a_load_waits_for_apply_to_pass_a_change_of_names(feed):
+def test_a_load_takes_along_the_table_that_still_has_its_name(feed):
     feed.source.sql("create table t (id int primary key); insert into t values (1)")
     feed.set_up()
     feed.home.run("pause", "main")
     feed.source.sql("alter table t rename to old; create table t (id int primary key); insert into t values (2)")
     feed.catch_up()
-    assert "changes hands" in instantiate(feed, "--reload", "--table", "public.t", expect=1).stderr
-    assert "changes hands" in instantiate(feed, expect=1).stderr
+    assert instantiate(feed, "--dry-run").stdout == ""
+    instantiate(feed, "--reload", "--table", "public.t")
     feed.home.run("resume", "main")
     feed.catch_up()
-    instantiate(feed, "--reload", "--table", "public.t")
     feed.assert_equal()
 
 
