@@ -6,9 +6,15 @@
  * is withheld from PUBLIC, or reads whatever it is told to. */
 #pragma once
 
+/* Matches current_setting('session_replication_role') in a tree. It is harmless, and a held check calls it. */
+#define READS_REPLICATION_ROLE \
+    ":funcid 2077 [^{]*[{]CONST [^}]*:constvalue 28 . [0-9]+ 0 0 [0-9]+ " \
+    "115 101 115 115 105 111 110 95 114 101 112 108 105 99 97 116 105 111 110 95 114 111 108 101 .[}]"
+
 #define SQL_AUTHORS_OF_EXPRESSION \
     "(select json_agg(distinct r.rolname)" \
-    " from regexp_matches(expressions.tree, ':(?:funcid|opfuncid) ([0-9]+)', 'g') called" \
+    " from regexp_matches(regexp_replace(expressions.tree, '" READS_REPLICATION_ROLE "', '', 'g')," \
+    "   ':(?:funcid|opfuncid) ([0-9]+)', 'g') called" \
     "   join pg_proc p on p.oid = called[1]::oid" \
     "   join pg_roles r on not r.rolsuper and (r.oid = p.proowner or r.oid = expressions.owner" \
     "     and " SQL_FUNCTION_HAS_POWERS "))"

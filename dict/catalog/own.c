@@ -105,6 +105,18 @@ static bool is_claimed(const Claims *claims, const Row *table)
             is_adopted(table->database, row_id(table)));
 }
 
+static void add_held(Database *database, Catalog catalog, const char *schema, const char *name, const char *owner,
+                     const Claims *claims)
+{
+    Row row;
+    for (RowScan scan = logical_all(database, catalog); claims->seal_owner && logical_next(&scan, &row);) {
+        if (row_oid(&row, schema) == database->own.schema && row_oid(&row, owner) == claims->seal_owner &&
+            text_starts_with(row_name(&row, name), HELD_PREFIX) &&
+            (catalog == PG_PROC || row_char(&row, "relkind") == 'v'))
+            add(database, catalog, row_id(&row));
+    }
+}
+
 static void refresh(Database *database)
 {
     OwnObjects *own = &database->own;
@@ -125,6 +137,8 @@ static void refresh(Database *database)
             text_starts_with(row_name(&row, "proname"), TRIGGER_FUNCTION_PREFIX))
             add(database, PG_PROC, row_id(&row));
     }
+    add_held(database, PG_CLASS, "relnamespace", "relname", "relowner", &claims);
+    add_held(database, PG_PROC, "pronamespace", "proname", "proowner", &claims);
     if (own->present.count > 0)
         add(database, PG_NAMESPACE, own->schema);
 }
@@ -165,9 +179,11 @@ static bool has_own_name(const Row *row)
 {
     const uint32_t schema = row ? row->database->own.schema : 0;
     if (schema != 0 && row->catalog == PG_CLASS && row_oid(row, "relnamespace") == schema)
-        return own_is_books_name(row_name(row, "relname")) || text_equal(row_name(row, "relname"), TRIGGER_TABLE);
+        return own_is_books_name(row_name(row, "relname")) || text_equal(row_name(row, "relname"), TRIGGER_TABLE) ||
+               text_starts_with(row_name(row, "relname"), HELD_PREFIX);
     if (schema != 0 && row->catalog == PG_PROC && row_oid(row, "pronamespace") == schema)
         return text_equal(row_name(row, "proname"), SEAL_NAME) ||
+               text_starts_with(row_name(row, "proname"), HELD_PREFIX) ||
                text_starts_with(row_name(row, "proname"), TRIGGER_FUNCTION_PREFIX);
     return is_the_schema(row);
 }
@@ -227,7 +243,7 @@ static uint64_t key_of(const char *kind, const json_t *definition)
         return map_key_of_pair(PG_PROC, oid);
     if (text_equal(kind, "schema") || text_equal(catalog, CATALOGS[PG_NAMESPACE].name))
         return map_key_of_pair(PG_NAMESPACE, oid);
-    return text_equal(kind, "table") ? map_key_of_pair(PG_CLASS, oid) : 0;
+    return text_equal(kind, "table") || text_equal(kind, "view") ? map_key_of_pair(PG_CLASS, oid) : 0;
 }
 
 static bool is_own_change(const OwnObjects *own, const json_t *change)

@@ -11,6 +11,7 @@ enum {
     FORM_EXPLICIT_CAST = 1,
     FORM_IMPLICIT_CAST = 2,
     FORM_SQL_SYNTAX = 3,
+    CURRENT_SETTING_OID = 2077,
 };
 
 /* Failure is sticky, so the writers below need not check each step. */
@@ -186,11 +187,24 @@ static void add_syntax(Writer *writer, const char *syntax, const Node *arguments
     }
 }
 
+/* A check that an apply holds back reads this setting, which any role may. Its target may be a source in turn. */
+static bool reads_replication_role(const Writer *writer, const Node *call)
+{
+    const Node *argument = node_items(call, "args");
+    Buffer literal = {0};
+    const bool reads = node_oid(call, "funcid") == CURRENT_SETTING_OID && node_is(argument, "CONST") &&
+                       constant_add_literal(&literal, writer->database, argument) &&
+                       text_equal(buffer_text(&literal), "'session_replication_role'");
+    buffer_free(&literal);
+    return reads;
+}
+
 static void write_function(Writer *writer, const Node *node)
 {
     const Node *argument = node_items(node, "args");
     const int32_t form = node_int(node, "funcformat");
-    vet_function(writer, node_oid(node, "funcid"));
+    if (!reads_replication_role(writer, node))
+        vet_function(writer, node_oid(node, "funcid"));
     if (form == FORM_EXPLICIT_CAST || form == FORM_IMPLICIT_CAST) {
         add_cast(writer, argument, node_oid(node, "funcresulttype"), cast_typmod(argument));
         return;
