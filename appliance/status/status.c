@@ -9,6 +9,7 @@
 #include "common/home/home.h"
 #include "common/home/report.h"
 #include "common/io/folder.h"
+#include "miner/receive/succession.h"
 #include "miner/retention/positions.h"
 
 enum {
@@ -59,6 +60,7 @@ static json_t *receive_status(const char *home, Scn received)
     tree_set_scn(receive, "scn", received);
     tree_set_int(receive, "lag_bytes", received && source > received ? (int64_t)(source - received) : 0);
     tree_set_int(receive, "lag_seconds", connected ? 0 : seconds_since(contact));
+    succession_add_warning(home, receive);
     return receive;
 }
 
