@@ -47,6 +47,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         table = sample_table(100, 'f', COLUMNS);
     Arena arena = {0};
     RuleSet *rules = rule_set_new();
+    const char *locale = size % 2 ? "C" : "en_US.UTF-8";
+    json_t *catalogs = json_pack("{s:{s:i, s:{s:{s:s, s:s}}}}", "app", "encoding", (int)(size / 2 % 10), "collations",
+                                 "100", "collate", locale, "ctype", locale);
+    rule_set_take_catalogs(rules, catalogs);
+    json_decref(catalogs);
     char *rest = arena_copy(&arena, data, size);
     for (size_t number = 0; rest; number++) {
         const char *line = strsep(&rest, "\n");

@@ -65,6 +65,8 @@ def test_transformations_hold_in_ddl(pipeline):
     pipeline.source.sql("""alter table sales.orders add note text; alter table customer alter name type varchar(20);
                            create index by_name on customer(name, id); create index by_card on customer(card);
                            create table audit_more(id int); insert into sales.orders values (3, 'north', 'new')""")
+    assert "placer accept main" in pipeline.catch_up(expect=1), "the rewrite cannot reach the customer that was kept"
+    pipeline.home.run("accept", "main", "--yes")
     pipeline.catch_up()
     assert pipeline.target.rows("select note, site from north.orders where id = 3") == [("new", "oslo")]
     assert "(full_name, id)" in pipeline.target.value("select pg_get_indexdef('by_name'::regclass)")
