@@ -44,7 +44,7 @@ void pending_close(Pending *pending);
 bool pending_has_work(const Pending *pending);
 
 /* Call it for each of the snapshot's tables, before any is chosen. It borrows the table. */
-PendingTable *pending_meet(Pending *pending, const Table *table);
+PendingTable *pending_meet(Pending *pending, const Table *source);
 /* Chooses the table, and those that its name drags along. */
 void pending_choose(Pending *pending, PendingTable *table);
 /* Chooses the stale tables that the snapshot does not have. */

@@ -86,7 +86,7 @@ static Truth evaluate_comparison(const Condition *node, Row *row)
 static Truth evaluate_like(const Condition *node, Row *row)
 {
     const Operand *operand = node->operands;
-    Scalar text;
+    Scalar text = {0};
     if (!scalar_of(node, operand, row, &text))
         return TRUTH_UNKNOWN;
     if (node->like_needs_utf8 && lacks_utf8_form(operand, row)) {

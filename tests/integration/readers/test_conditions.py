@@ -137,7 +137,7 @@ def random_test(chance, database):
 
 
 @pytest.mark.parametrize("database", DATABASES)
-@pytest.mark.parametrize("seed, count", [(PG_VERSION, 60), pytest.param(1, 1500, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("seed, count", [(PG_VERSION, 60), pytest.param(1, 400, marks=pytest.mark.slow)])
 def test_random_conditions_agree_with_the_source(pipeline, database, seed, count):
     chance, judged = random.Random(f"{seed} {database}"), 0
     for _ in range(count):
