@@ -16,12 +16,14 @@
     ", 0) AND NOT rows_only)))" \
     " FROM placer.progress WHERE apply = $1 AND ahead_from = '0/0')"
 
-/* What DDL may have taken from a table or changed in it. */
+/* What DDL may have taken from a table or changed in it, without what stands in for things held until cut-over. */
 static const char LIST_PARTS[] =
     "SELECT format('constraint %I %s', conname, pg_get_constraintdef(oid)) FROM pg_constraint"
     "   WHERE conrelid = $1::regclass AND contype NOT IN ('n', 't')"
+    "     AND conname !~ '^placer_generates_' AND pg_get_constraintdef(oid) !~ 'held by placer'"
     " UNION ALL SELECT pg_get_indexdef(indexrelid) FROM pg_index WHERE indrelid = $1::regclass"
     " UNION ALL SELECT format('trigger %I', tgname) FROM pg_trigger WHERE tgrelid = $1::regclass AND NOT tgisinternal"
+    "     AND tgname !~ '^~?placer_held'"
     " UNION ALL SELECT format('policy %I %s', polname, pg_get_expr(polqual, polrelid)) FROM pg_policy"
     "   WHERE polrelid = $1::regclass"
     " UNION ALL SELECT concat('row security ', relrowsecurity) FROM pg_class WHERE oid = $1::regclass"

@@ -2,6 +2,7 @@
 
 #include "common/base/text.h"
 #include "common/pg/own_objects.h"
+#include "common/pg/repack.h"
 #include "dict/catalog/logical.h"
 
 /* Who has a claim to the names. */
@@ -222,8 +223,26 @@ bool own_has(Database *database, Catalog catalog, uint32_t oid)
     return map_get(&database->own.present, map_key_of_pair(catalog, oid)) != NULL;
 }
 
+/* 0 unless the extension is installed. */
+static uint32_t repack_schema(Database *database)
+{
+    Row schema, extension;
+    Dependency owner;
+    for (RowScan scan = logical_all(database, PG_NAMESPACE); logical_next(&scan, &schema);) {
+        if (text_equal(row_name(&schema, "nspname"), REPACK_SCHEMA) &&
+            logical_find_dependency(&schema, PG_EXTENSION, 'e', &owner) &&
+            logical_get(database, PG_EXTENSION, owner.oid, &extension) &&
+            text_equal(row_name(&extension, "extname"), REPACK_EXTENSION))
+            return row_id(&schema);
+    }
+    return 0;
+}
+
 bool own_has_relation(const Row *relation)
 {
+    if (repack_is_working_name(row_name(relation, "relname")) &&
+        row_oid(relation, "relnamespace") == repack_schema(relation->database))
+        return true;
     Dependency table;
     const bool is_part =
         row_char(relation, "relkind") == 'S' && logical_find_dependency(relation, PG_CLASS, 'i', &table);
@@ -256,12 +275,25 @@ static bool is_own_change(const OwnObjects *own, const json_t *change)
            (!json_is_object(after) || map_get(&own->present, key_of(kind, after)));
 }
 
+/* A table that comes out from among them has had changes that were left out. */
+static bool is_repacks_change(Database *database, json_t *change)
+{
+    const char *kind = tree_text(change, "kind");
+    const json_t *before = json_object_get(change, "before"), *after = json_object_get(change, "after");
+    const bool was = repack_has_working_names(kind, before), is = repack_has_working_names(kind, after);
+    if (!(was || is) || !repack_schema(database))
+        return false;
+    if (text_equal(kind, "table") && json_is_object(before) && json_is_object(after) && was != is)
+        tree_set_bool(change, was ? "lacks_rows" : "left", true);
+    return (was || !json_is_object(before)) && (is || !json_is_object(after));
+}
+
 void own_sift_changes(Database *database, json_t *changes)
 {
     refresh(database);
     for (size_t at = json_array_size(changes); at-- > 0;) {
         json_t *change = json_array_get(changes, at);
-        if (is_own_change(&database->own, change))
+        if (is_own_change(&database->own, change) || is_repacks_change(database, change))
             json_array_remove(changes, at);
         else if (own_change_has_own_names(change))
             tree_set_bool(change, LOOKALIKE, true);
