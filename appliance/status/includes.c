@@ -69,6 +69,23 @@ static void add_unmatched(json_t *members, const RuleSet *rules, const char *wha
     name_list_free(&lines);
 }
 
+/* A home that propagation feeds has no dictionary, so only a load has seen the source's tables. */
+static void review_by_last_load(const Review *review)
+{
+    NameList lines = {0};
+    rule_set_list_unmatched_includes(review->rules, &lines);
+    for (size_t at = 0; review->has_source && at < lines.count; at++) {
+        if (!binding_was_unmatched(&review->record, lines.names[at]))
+            continue;
+        Error omission;
+        error_set(&omission, ERROR_CONFIG, NULL, "`%s` matched no table at its last load", lines.names[at]);
+        error_hint(&omission, "Correct the line, or take it out. If its tables come later: \"placer accept %s\".",
+                   review->stage->name);
+        review_add(review, "unmatched", lines.names[at], &omission);
+    }
+    name_list_free(&lines);
+}
+
 static bool recall_capture_tracked(const ReviewedHome *home, Error *error)
 {
     if (!rule_set_follows_any(home->capture_rules))
@@ -85,7 +102,9 @@ bool review_includes(const ReviewedHome *home, json_t *capture, const Review *re
     static const char EDIT[] = "Correct the line, or take it out.";
     static const char RECREATE[] = "If that is a slip, drop the subscriber and create it anew, with --from its SCN.";
     Matching matching = {home->capture_rules, reviews, count};
-    if (!is_unsettled(&matching))
+    for (size_t at = 0; home->is_relayed && at < count; at++)
+        review_by_last_load(&reviews[at]);
+    if (home->is_relayed || !is_unsettled(&matching))
         return true;
     NameList ready = {0};
     const bool read =

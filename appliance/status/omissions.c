@@ -30,8 +30,8 @@ static bool review_open(const char *home, const Config *config, const Stage *sta
                       !subscriber_rules(review->record.extra, &review->rules, &shown))
         return false;
     binding_read_tracked(&review->record, rule_set_tracked(review->rules));
+    review->has_source = section && section_setting(section, "source", 0);
     review->is_replica = text_equal(stage->kind, "apply") && !text_equal(section_text(section, "mode"), "history");
-    review->is_loadable = review->is_replica || text_equal(stage->kind, "kafka");
     return true;
 }
 

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "appliance/status/stages.h"
-#include "common/home/consumer.h"
-#include "common/rules/rule_set.h"
+#include "apply/feed/holes.h"
 
 typedef struct {
     const char *home;
@@ -16,12 +15,9 @@ typedef struct {
     const Stage *stage;
     Consumer record;
     RuleSet *rules;
-    bool is_replica;  /* an apply that keeps a copy of each table */
-    bool is_loadable; /* `instantiate --reload` makes it whole again */
+    bool is_replica; /* an apply that keeps a copy of each table */
+    bool has_source; /* which its loads read */
 } Review;
-
-/* The consumer's record has the keys that were accepted, as an object under this name in its "extra". */
-#define ACCEPTED_OMISSIONS "accepted_omissions"
 
 /* key is NULL for one that cannot be accepted. */
 void omission_add(json_t *members, const char *kind, const char *key, const Error *omission);

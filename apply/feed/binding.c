@@ -16,7 +16,8 @@ typedef struct {
     NameList databases;
     Tracked tracked;
     Timestamp loaded_time;
-    json_t *stop; /* NULL if none */
+    json_t *unmatched; /* NULL if none */
+    json_t *stop;      /* NULL if none */
     Scn accepted;
     int64_t revision;
 } Record;
@@ -28,6 +29,7 @@ static void record_read(const Consumer *consumer, Record *record)
         .released = consumer->released.scn,
         .lines = json_incref(json_object_get(tree, "rules")),
         .loaded_time = tree_time(tree, "loaded_time"),
+        .unmatched = json_incref(json_object_get(tree, "unmatched")),
         .stop = json_incref(json_object_get(tree, "stop")),
         .revision = tree_int(tree, "revision"),
         .accepted = tree_scn(tree, "accepted_scn"),
@@ -52,6 +54,8 @@ static void record_write(const Record *record, Scn oldest, Consumer *consumer)
     tree_set(tree, "tracked", tracked_to_tree(&record->tracked, oldest));
     tree_set_scn(tree, "loaded_scn", record->tracked.ignores_before);
     tree_set_time(tree, "loaded_time", record->loaded_time);
+    if (record->unmatched)
+        tree_set(tree, "unmatched", json_incref(record->unmatched));
     if (record->stop)
         tree_set(tree, "stop", json_incref(record->stop));
     tree_set_int(tree, "revision", record->revision);
@@ -63,6 +67,7 @@ static void record_free(Record *record)
 {
     json_decref(record->lines);
     json_decref(record->stop);
+    json_decref(record->unmatched);
     name_list_free(&record->databases);
     tracked_free(&record->tracked);
 }
@@ -335,10 +340,23 @@ static void begin_revision(Record *record, const Binding *binding)
     record->revision++;
 }
 
+static json_t *list_unmatched(const RuleSet *rules)
+{
+    NameList lines = {0};
+    rule_set_list_unmatched_includes(rules, &lines);
+    json_t *list = lines.count > 0 ? json_array() : NULL;
+    for (size_t at = 0; at < lines.count; at++)
+        json_array_append_new(list, tree_string(lines.names[at]));
+    name_list_free(&lines);
+    return list;
+}
+
 static void set_loaded(Record *record, const Binding *binding, const void *context)
 {
     const Scn first_scn = *(const Scn *)context;
     begin_revision(record, binding);
+    json_decref(record->unmatched);
+    record->unmatched = list_unmatched(binding->rules);
     if (first_scn) {
         record->tracked.ignores_before = first_scn;
         record->loaded_time = clock_now();
@@ -475,4 +493,22 @@ bool binding_accept(const Binding *binding, Error *error)
 {
     return upstream_note_seen(binding->home, binding->name, binding->rules, error) &&
            record_update(binding, set_accepted, NULL, error);
+}
+
+bool binding_was_unmatched(const Consumer *consumer, const char *line)
+{
+    size_t at;
+    const json_t *known;
+    json_array_foreach(json_object_get(json_object_get(consumer->extra, "binding"), "unmatched"), at, known) {
+        if (text_equal(json_string_value(known), line))
+            return true;
+    }
+    return false;
+}
+
+bool binding_wants_rows(const RuleSet *rules, const char *database, const Table *table)
+{
+    return rule_set_passes(rules, database, table, OPERATION_INSERT, NULL) ||
+           rule_set_passes(rules, database, table, OPERATION_UPDATE, NULL) ||
+           rule_set_passes(rules, database, table, OPERATION_DELETE, NULL);
 }

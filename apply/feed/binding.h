@@ -4,6 +4,7 @@
  *    "databases": ["app"],                                those of its databases that were seen to be captured
  *    "tracked": [...],                                    common/rules/tracked.h
  *    "loaded_scn": "0/3000100", "loaded_time": "...",     of its last whole load
+ *    "unmatched": ["include = public.itme"],              at its last load
  *    "stop": {"scn": "0/4000100", "message", "hint"},     the last gap that stopped it
  *    "accepted_scn": null,                                the last gap that was accepted
  *    "revision": 3}                                       counts its loads and acceptances
@@ -59,3 +60,8 @@ void binding_read_load(const Consumer *consumer, Scn *scn, Timestamp *time);
 int64_t binding_read_revision(const Consumer *consumer);
 /* Adds the tables of a record to the list. */
 void binding_read_tracked(const Consumer *consumer, Tracked *tracked);
+/* Whether that include matched no table at its last load. */
+bool binding_was_unmatched(const Consumer *consumer, const char *line);
+
+/* Unlike rule_set_includes_table(), it does not count the table as a match for an include: it may be gone by now. */
+bool binding_wants_rows(const RuleSet *rules, const char *database, const Table *table);

@@ -1,5 +1,6 @@
 #include "apply/feed/feed.h"
 
+#include "apply/feed/holes.h"
 #include "common/base/signals.h"
 #include "common/home/source.h"
 #include "common/io/modified.h"
@@ -20,6 +21,7 @@ struct Feed {
     uint64_t generation;
     FolderStamp source_stamp; /* when source.json was last read, */
     Scn looked_through;       /* and how far the queue went by then */
+    Scn hole_scn;             /* the first commit that a hole forbids, as of that reading; 0 before it */
     QueueReader *reader;
     Filter *filter;
     Passed passed;
@@ -106,10 +108,23 @@ static bool check_not_stranded(Feed *feed, const Entry *read, Error *error)
     return !feed->position.timeline || consumer_check_not_stranded(feed->home, NULL, &feed->position, error);
 }
 
-/* A propagation's rules are in source.json before anything that went by them is in the queue. */
+static bool check_holes(Feed *feed, const json_t *source, Scn commit_scn, Error *error)
+{
+    Error stop;
+    if (!holes_find_stop(&feed->binding, source, &feed->hole_scn, &stop, error))
+        return false;
+    if (commit_scn >= feed->hole_scn)
+        *error = stop;
+    return commit_scn < feed->hole_scn;
+}
+
+/* Capture's and a propagation's rules are in source.json before anything that went by them is in the queue. */
 static bool follow_source(Feed *feed, const Entry *read, Error *error)
 {
     const Scn through = queue_reader_through(feed->reader);
+    const Scn commit_scn = read ? read->transaction->commit_scn : 0;
+    if (feed->binding.name && read && commit_scn >= feed->hole_scn)
+        feed->source_stamp = (FolderStamp){0};
     if (read && through == feed->looked_through && feed->source_stamp.modified)
         return true;
     feed->looked_through = through;
@@ -119,7 +134,8 @@ static bool follow_source(Feed *feed, const Entry *read, Error *error)
     const Binding *binding = &feed->binding;
     const bool goes_on =
         source_load(feed->home, &source, error) &&
-        (!binding->name || upstream_check_edits(feed->home, binding->name, source, binding->rules, error));
+        (!binding->name || (upstream_check_edits(feed->home, binding->name, source, binding->rules, error) &&
+                            check_holes(feed, source, commit_scn, error)));
     rule_set_take_catalogs(binding->rules, json_object_get(source, "catalogs"));
     json_decref(source);
     if (!goes_on)

@@ -26,24 +26,6 @@ static json_t *describe_table(const Table *table)
     return tree;
 }
 
-static TableName name_of(const json_t *tree)
-{
-    return (TableName){.schema = tree_text_or_empty(tree, "schema"), .name = tree_text_or_empty(tree, "name")};
-}
-
-Table hole_table(const json_t *tree, Arena *arena)
-{
-    const json_t *listed = json_object_get(tree, "parents");
-    TableName *parents = arena_zeroed(arena, json_array_size(listed) + 1, sizeof *parents);
-    for (size_t at = 0; at < json_array_size(listed); at++)
-        parents[at] = name_of(json_array_get(listed, at));
-    return (Table){.oid = (uint32_t)tree_int(tree, "oid"),
-                   .schema = name_of(tree).schema,
-                   .name = name_of(tree).name,
-                   .parents = parents,
-                   .parent_count = json_array_size(listed)};
-}
-
 static json_t *add_hole(CommitPoint *point, const char *kind, const char *database, Scn scn)
 {
     json_t *hole = json_object();
@@ -113,39 +95,48 @@ typedef struct {
     CommitPoint *point;
     const RuleSet *earlier;
     const RuleSet *rules;
-    json_t *changed; /* lists of tables, by database */
+    json_t *widened; /* lists of tables, by database */
+    json_t *narrowed;
 } Edit;
 
 static bool note_if_changed(void *context, const char *database, const Table *table)
 {
     Edit *edit = context;
     const bool has_rows = table->kind != 0;
-    if (has_rows && (rules_change_rows(edit->earlier, table, edit->rules, table, database) ||
-                     rules_change_rows(edit->rules, table, edit->earlier, table, database))) {
-        json_array_append_new(tree_array(edit->changed, database), describe_table(table));
+    if (has_rows && rules_change_rows(edit->earlier, table, edit->rules, table, database)) {
+        json_array_append_new(tree_array(edit->widened, database), describe_table(table));
         end_hiding(edit->point, database, table->oid);
+    } else if (has_rows && rules_change_rows(edit->rules, table, edit->earlier, table, database)) {
+        json_array_append_new(tree_array(edit->narrowed, database), describe_table(table));
     }
     return true;
+}
+
+/* Takes the reference. */
+static void add_holes(CommitPoint *point, const char *kind, json_t *by_database, Scn scn)
+{
+    const char *database;
+    json_t *tables;
+    json_object_foreach(by_database, database, tables) {
+        json_t *hole = add_hole(point, kind, database, scn);
+        if (json_array_size(tables) <= MAX_TABLES_LISTED)
+            tree_set(hole, "tables", json_incref(tables));
+    }
+    json_decref(by_database);
 }
 
 static bool note_edit(CommitPoint *point, Dictionary *dictionary, const RuleSet *rules, Scn scn, Error *error)
 {
     RuleSet *earlier = NULL;
-    Edit edit = {.point = point, .rules = rules, .changed = json_object()};
+    Edit edit = {.point = point, .rules = rules, .widened = json_object(), .narrowed = json_object()};
     bool done = rule_set_from_lines(json_object_get(point->facts, "rules"), "an earlier rule", &earlier, error);
     if (done) {
         tracked_add_from_tree(rule_set_tracked(earlier), json_object_get(point->facts, "tracked"));
         edit.earlier = earlier;
         done = dictionary_visit_relations(dictionary, note_if_changed, &edit, error);
     }
-    const char *database;
-    json_t *tables;
-    json_object_foreach(edit.changed, database, tables) {
-        json_t *hole = add_hole(point, HOLE_RULES, database, scn);
-        if (json_array_size(tables) <= MAX_TABLES_LISTED)
-            tree_set(hole, "tables", json_incref(tables));
-    }
-    json_decref(edit.changed);
+    add_holes(point, HOLE_WIDENED, edit.widened, scn);
+    add_holes(point, HOLE_NARROWED, edit.narrowed, scn);
     rule_set_free(earlier);
     return done;
 }

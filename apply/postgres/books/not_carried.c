@@ -24,7 +24,7 @@ static bool is_newly_excluded(const ApplySettings *settings, const RuleSet *earl
         char *schema = string_copy_sized(label, (size_t)(dot - label));
         const Table table = {.oid = oid, .schema = schema, .name = dot + 1};
         excluded = rule_set_includes_table(earlier, settings->database, &table) &&
-                   !rule_set_includes_table(settings->rules, settings->database, &table);
+                   !rule_set_includes_table(rule_set_last_hop(settings->rules), settings->database, &table);
         free(schema);
     }
     return excluded;

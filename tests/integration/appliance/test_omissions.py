@@ -207,6 +207,23 @@ def test_an_include_that_matches_nothing_shows_for_every_kind(capture_of):
         ("subscriber audit", "`include = public.secret` matches no table that is captured")]
 
 
+def test_so_it_does_in_a_home_that_propagation_feeds(copy_of):
+    copy = copy_of()
+    far = Home(copy.sandbox, f"{copy.database}.far")
+    copy.set(section("propagate west", far.listen(copy.sshd)))
+    copy.catch_up()
+    copy.target.sql(f"create database {copy.database}_far")
+    apply = section("apply main", {"database": copy.database, "source": copy.source.conninfo_for(copy.database),
+                                   "target": copy.target.conninfo_for(f"{copy.database}_far"),
+                                   "include": "public.item"})
+    far.configure(apply + "include = public.itme")
+    far.run("instantiate", "main")
+    assert [problem["message"] for problem in copy.problems(far)] == [
+        "`include = public.itme` matched no table at its last load"]
+    far.configure(apply)
+    assert copy.found(far) == []
+
+
 def test_an_include_follows_a_rename_and_shows_once_its_table_is_dropped(copy_of):
     copy = copy_of(ITEM + "create table old(id int primary key)", "include = public.item\ninclude = public.old")
     copy.change("alter table old rename to older")
@@ -394,18 +411,34 @@ def test_a_skipped_transaction_shows_for_each_consumer_that_missed_it(copy_of):
     assert copy.found() == copy.found(far) == []
 
 
-@pytest.mark.parametrize("rules, edited", [("exclude = public.item", ""), ("", "exclude = public.item on delete")])
-def test_an_edit_of_the_rules_of_capture_shows_for_the_consumers_of_its_tables(copy_of, rules, edited):
-    copy = copy_of(ITEM + "create table other(id int primary key)", f"[capture]\n{rules}")
+def test_wider_rules_of_capture_stop_the_consumers_of_the_tables_that_they_add(copy_of):
+    copy = copy_of(ITEM + "create table other(id int primary key)", "[capture]\nexclude = public.item on insert")
     copy.subscribe("apart", "--include", "public.other")
-    copy.change("insert into item values (2)")
-    copy.set(f"[capture]\n{edited}\nexclude = public.nothing")
-    copy.catch_up()
-    problem, = copy.problems()
-    assert problem["subject"] == "apply main" and 'changes of table "public"."item" are missing' in problem["message"]
-    copy.follow_hint(problem, "placer instantiate")
-    copy.change("insert into item values (3)")
+    copy.subscribe("audit", "--database", copy.database)
+    copy.change("insert into item values (2); insert into other values (1)")
+    copy.set("[capture]\nexclude = public.nothing")
+    copy.change("insert into item values (3); insert into other values (2)", expect=1)
+    assert copy.target.rows("table item", database=copy.database) == [(1,)]
+    assert len(copy.home.json_lines("poll", "apart")) == 2
+    assert [line["new"] for line in copy.home.json_lines("poll", "audit", "--ack", expect=1)] == [{"id": "1"}]
+    assert copy.found() == [("apply main", "hole"), ("apply main", "stopped"), ("subscriber audit", "hole")]
+    stopped, _, audit = copy.problems()
+    assert 'changes of table "public"."item" are missing before that' in stopped["message"]
+    copy.follow_hint(stopped, "placer instantiate")
+    copy.follow_hint(audit, "placer accept")
+    copy.change("insert into item values (4)")
     copy.assert_equal()
+    assert [line["new"]["id"] for line in copy.home.json_lines("poll", "audit") if "new" in line] == ["3", "2", "4"]
+    assert copy.found() == []
+
+
+def test_narrower_rules_of_capture_show_for_them(copy_of):
+    copy = copy_of()
+    copy.set("[capture]\nexclude = public.item on delete")
+    copy.change("delete from item; insert into item values (2)")
+    problem, = copy.problems()
+    assert problem["severity"] == "warning" and "are missing from then on" in problem["message"]
+    copy.follow_hint(problem, "placer accept")
     assert copy.found() == []
 
 
@@ -440,11 +473,11 @@ def test_a_table_that_leaves_the_rules_of_capture_shows_and_stops_on_its_return(
 def test_a_table_that_an_exclude_of_capture_hides_under_a_captured_name_shows(copy_of):
     copy = copy_of(ITEM + "create table stage(id int primary key); insert into stage values (5)",
                    "[capture]\nexclude = public.stage")
-    copy.change("begin; drop table item; alter table stage rename to item; commit")
-    problem, = copy.problems()
-    assert 'follows table "public"."item" through its rename' in problem["message"]
+    copy.change("begin; drop table item; alter table stage rename to item; commit", expect=None)
+    copy.change("create table later(id int primary key)", expect=1)
+    assert 'follows table "public"."item" through its rename' in copy.problems()[0]["message"]
     copy.set("")
-    copy.catch_up()
-    copy.follow_hint(*copy.problems(), "placer instantiate")
+    copy.catch_up(expect=None)
+    copy.follow_hint(copy.problems()[-1], "placer instantiate")
     copy.change("insert into item values (6)")
     assert copy.target.rows("table item order by 1", database=copy.database) == [(5,), (6,)] and copy.found() == []
