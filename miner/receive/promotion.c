@@ -52,6 +52,14 @@ static bool find_source_end(const Followed *followed, Scn *end, Error *error)
     return true;
 }
 
+/* As a standby does. A server that was not there to be one was restored to an earlier point, unless the source's own
+ * agent has been pointed at it. */
+static bool may_have_lagged(const Succession *succession, const Followed *followed)
+{
+    return succession->agent_since != 0 && (succession->news.identity.started <= followed->sighting.scn_at ||
+                                            text_equal(followed->sender, succession->sender));
+}
+
 bool promotion_weigh(const Succession *succession, Followed *followed, const History *history, Timestamp existed,
                      Error *error)
 {
@@ -78,8 +86,7 @@ bool promotion_weigh(const Succession *succession, Followed *followed, const His
     Scn end = 0;
     if (!find_source_end(followed, &end, error))
         return false;
-    /* A standby may lag. A server that was not there to be one was restored to an earlier point. */
-    if (end > fork && (succession->agent_since == 0 || succession->news.identity.started > sighting->scn_at))
+    if (end > fork && !may_have_lagged(succession, followed))
         return refuse_timeline(offer, ERROR_FAILED, "the source's log goes on past that fork", error);
     return succession->agent_since == 0 || sighting->down || clock_ms() - succession->agent_since >= RECONNECT_MS ||
            refuse_timeline(offer, ERROR_TRANSIENT, "the source's own agent may be about to connect", error);

@@ -157,9 +157,9 @@ def test_a_restore_to_an_earlier_point_is_followed_on_the_operators_word(site):
     site.shipper.run("run", "--once")
     site.source.stop()
     copy = start_copy(site, promoted=True)
-    site.set(conninfo=copy.conninfo, archive_dir=copy.archive, live="on")
-    follow(site, site.shipper.run("run", "--once", expect=1).stderr)
-    site.shipper.run("run", "--once")
+    agent = site.agent(copy, "restored", live="on")
+    follow(site, agent.run("run", "--once", expect=1).stderr)
+    agent.run("run", "--once")
     assert site.captured_ids() == [-1]
 
     site.source.start()
