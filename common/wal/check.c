@@ -12,6 +12,7 @@ enum {
     XLOG_RESOURCE_MANAGER = 0,
     SHUTDOWN_CHECKPOINT_OPCODE = 0x00,
     SWITCH_OPCODE = 0x40,
+    BACKUP_END_OPCODE = 0x50,
 };
 
 SegmentCheck segment_check_start(SegmentId id, uint64_t system_id, uint32_t segment_size)
@@ -94,8 +95,11 @@ static bool end_record(SegmentCheck *check, Error *error)
         return damaged(check, check->record_start, "a record's checksum is wrong", error);
     check->previous_start = check->record_start;
     check->closed = is_xlog(record, SWITCH_OPCODE);
-    if (is_xlog(record, SHUTDOWN_CHECKPOINT_OPCODE))
+    check->ends_backup |= is_xlog(record, BACKUP_END_OPCODE);
+    if (is_xlog(record, SHUTDOWN_CHECKPOINT_OPCODE)) {
         check->restart = check->offset;
+        check->restarts_midway |= check->record_start != check->id.start + SEGMENT_HEADER_SIZE;
+    }
     if (!check->closed && check->offset < check->segment_size)
         check->settled = check->offset;
     return true;
@@ -132,6 +136,7 @@ static bool take_whole_records(SegmentCheck *check, const uint8_t *bytes, uint32
         const uint32_t length = load_u32(record);
         if (length < CHECK_RECORD_HEADER_SIZE || length >= size - at || load_u64(record + 8) != previous ||
             is_xlog(record, SWITCH_OPCODE) || is_xlog(record, SHUTDOWN_CHECKPOINT_OPCODE) ||
+            is_xlog(record, BACKUP_END_OPCODE) ||
             crc32c_of_record(record, length) != load_u32(record + RECORD_CRC_OFFSET))
             break;
         previous = base + at;

@@ -13,10 +13,12 @@ typedef struct {
     uint64_t system_id;
     uint32_t segment_size;
 
-    uint32_t offset;  /* how many bytes have been taken */
-    uint32_t settled; /* the end of the last checked record that leaves the segment open */
-    uint32_t restart; /* the end of the last shutdown checkpoint, after which a server has started; else 0 */
-    bool closed;      /* by its end or by a switch record; what follows that means nothing, and is not taken */
+    uint32_t offset;      /* how many bytes have been taken */
+    uint32_t settled;     /* the end of the last checked record that leaves the segment open */
+    uint32_t restart;     /* the end of the last shutdown checkpoint, after which a server has started; else 0 */
+    bool restarts_midway; /* such a checkpoint is not the segment's first record */
+    bool ends_backup;
+    bool closed; /* by its end or by a switch record; what follows that means nothing, and is not taken */
 
     uint16_t magic;
     uint8_t page[SEGMENT_HEADER_SIZE];

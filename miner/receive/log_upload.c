@@ -99,6 +99,25 @@ bool log_upload_has_new_restart(const LogUpload *upload, const char *home)
            streamed.st_size <= (off_t)check->restart + CHECK_RECORD_HEADER_SIZE;
 }
 
+/* A server that archives closes its log before it stops. So does the end of a backup, from which a copy starts. */
+bool log_upload_follows_clean_stop(const LogUpload *upload, const char *home)
+{
+    const SegmentCheck *check = &upload->check;
+    const SegmentId id = {check->id.timeline, check->id.start - check->segment_size};
+    SegmentCheck before = segment_check_start(id, check->system_id, check->segment_size);
+    uint8_t *chunk = memory_alloc(COPY_CHUNK_SIZE);
+    File file = {0};
+    Error ignored = {0};
+    bool known = !check->restarts_midway &&
+                 file_open(&file, log_store_path(home, id, check->segment_size, LOG_WHOLE).text, O_RDONLY, &ignored);
+    while (known && !before.closed)
+        known = file_read_exact(&file, chunk, COPY_CHUNK_SIZE, before.offset, &ignored) &&
+                segment_check_feed(&before, chunk, COPY_CHUNK_SIZE, &ignored);
+    file_close(&file);
+    free(chunk);
+    return known && !before.ends_backup;
+}
+
 bool log_upload_end(LogUpload *upload, const char *home, Error *error)
 {
     const SegmentCheck *check = &upload->check;

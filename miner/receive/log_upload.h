@@ -23,6 +23,8 @@ void log_upload_add(LogUpload *upload, const uint8_t *bytes, size_t size);
 MUST_CHECK bool log_upload_end(LogUpload *upload, const char *home, Error *error);
 /* Whether a server has started in this log, past what the home holds. A copy of the source parts from it there. */
 bool log_upload_has_new_restart(const LogUpload *upload, const char *home);
+/* Whether that start is known to have followed a shutdown, and not a crash or the restore of a base backup. */
+bool log_upload_follows_clean_stop(const LogUpload *upload, const char *home);
 void log_upload_drop(LogUpload *upload);
 
 /* The segment that a request's "timeline" and "start" name. */

@@ -145,7 +145,8 @@ static bool end_log(Receiver *receiver, const json_t *request, json_t *result, E
 {
     if (!receiver->log.begun)
         return error_set(error, ERROR_CORRUPT, NULL, "cannot end a log that was not begun");
-    if (tree_bool(request, "unless_restart") && log_upload_has_new_restart(&receiver->log, receiver->home)) {
+    if (tree_bool(request, "unless_restart") && log_upload_has_new_restart(&receiver->log, receiver->home) &&
+        !(tree_bool(request, "allow_clean_stop") && log_upload_follows_clean_stop(&receiver->log, receiver->home))) {
         tree_set_bool(result, "restart", true);
         log_upload_drop(&receiver->log);
         return true;

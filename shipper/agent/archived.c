@@ -145,6 +145,14 @@ static bool confirm_and_upload(Agent *agent, SegmentId id, const char *path, con
     return send_servers_own(agent, id, refusal, error);
 }
 
+/* An agent can wait for its source. `run --once` also ships what a server has left for good, as before pg_upgrade. */
+static UploadTrust trust_in_archive(const Agent *agent)
+{
+    if (!agent->settings->conninfo)
+        return UPLOAD_CONFIRMED;
+    return agent->once && agent->server.timeline == 0 ? UPLOAD_STOPPED : UPLOAD_UNCONFIRMED;
+}
+
 static bool send_file(Agent *agent, SegmentId id, const char *path, const LedgerEntry *entry, Attempt *attempt,
                       Error *error)
 {
@@ -154,9 +162,9 @@ static bool send_file(Agent *agent, SegmentId id, const char *path, const Ledger
         return true;
     if (!hold_allows(&agent->hold, agent->link, id.start + agent->inventory.segment_size))
         return true;
-    const UploadTrust trust = agent->settings->conninfo ? UPLOAD_UNCONFIRMED : UPLOAD_CONFIRMED;
+    const UploadTrust trust = trust_in_archive(agent);
     LedgerEntry *known = ledger_entry(&agent->ledger, id);
-    known->needs_confirming |= trust == UPLOAD_UNCONFIRMED && id.start < agent->memo.doubted_through;
+    known->needs_confirming |= trust != UPLOAD_CONFIRMED && id.start < agent->memo.doubted_through;
     if (!known->needs_confirming && !upload(agent, id, path, entry, trust, refusal, error))
         return false;
     known->needs_confirming |= upload_needs_confirming(refusal);

@@ -160,7 +160,8 @@ bool upload_contents(Link *link, const char *path, const char *name, uint32_t st
 bool upload_end(Link *link, UploadTrust trust, Error *error)
 {
     json_t *request = json_object();
-    tree_set_bool(request, "unless_restart", trust == UPLOAD_UNCONFIRMED);
+    tree_set_bool(request, "unless_restart", trust != UPLOAD_CONFIRMED);
+    tree_set_bool(request, "allow_clean_stop", trust == UPLOAD_STOPPED);
     return link_send_tree(link, FRAME_LOG_END, request, error);
 }
 

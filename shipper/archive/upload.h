@@ -9,6 +9,7 @@
  * hands back an unconfirmed log that has a start in it. */
 typedef enum {
     UPLOAD_UNCONFIRMED,
+    UPLOAD_STOPPED,   /* the same, but a start after a clean stop is taken for the source's */
     UPLOAD_CONFIRMED, /* as the source's, or there is no server to ask */
 } UploadTrust;
 

@@ -217,13 +217,18 @@ def test_an_agent_with_no_server_is_accepted_on_the_operators_word(site):
     site.assert_all_captured()
 
 
-def test_a_restart_in_the_logs_of_a_source_that_is_gone(site):
+def test_restarts_in_the_logs_of_a_source_that_is_gone(site):
+    site.fill(1)
+    site.source.stop()
+    site.source.start()
+    after_clean_stop, = site.fill(1)
+    site.write()
     site.source.stop("immediate")
     site.source.start()
     site.fill(2)
     site.source.stop("immediate")
     said = site.shipper.run("run", "--once", expect=1).stderr
-    assert "`placer-ship push --force`" in said
+    assert "`placer-ship push --force`" in said and after_clean_stop in site.held()
     site.shipper.run("push", "--force", site.source.archive / re.search('log "(.{24})" may be', said)[1])
     site.shipper.run("run", "--once")
     site.assert_all_captured()
