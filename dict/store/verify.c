@@ -45,11 +45,11 @@ bool verify_refuse(Store *store, const char *fault)
 
 bool verify_entry(Store *store, const MDB_val *name, const MDB_val *data, Key *key, Datum *value)
 {
-    if (name->mv_size > KEY_MAX_SIZE)
-        return verify_refuse(store, "a key is too long");
-    memcpy(key->bytes, name->mv_data, key->size = name->mv_size);
-    if (!entry_is_sound(key, (Datum){data->mv_data, data->mv_size}))
-        return verify_refuse(store, "an entry fails its checksum");
+    memcpy(key->bytes, name->mv_data, key->size = name->mv_size <= KEY_MAX_SIZE ? name->mv_size : 0);
+    if (key->size == 0 || !entry_is_sound(key, (Datum){data->mv_data, data->mv_size})) {
+        verify_refuse(store, "an entry fails its checksum");
+        return false;
+    }
     *value = (Datum){data->mv_data, data->mv_size - sizeof(uint32_t)};
     return true;
 }
@@ -96,8 +96,8 @@ static bool can_be_looked_up(Store *store, MDB_val name, const MDB_val *data)
 static bool recount_run(Store *store, MDB_cursor *cursor, const Key *first, const Key *end, Tally *recount)
 {
     MDB_val name = key_value(first), data;
-    Key key, previous = {0};
-    Datum value;
+    Key key = {0}, previous = {0};
+    Datum value = {0};
     int code = mdb_cursor_get(cursor, &name, &data, first->size > 0 ? MDB_SET_RANGE : MDB_FIRST);
     for (; code == MDB_SUCCESS; code = mdb_cursor_get(cursor, &name, &data, MDB_NEXT), previous = key) {
         if (!verify_entry(store, &name, &data, &key, &value))

@@ -8,9 +8,10 @@ import pytest
 
 from harness import Cluster, wait_for
 from harness.capture import Captured, cut_off, promote, wait_for_replay
+from harness.damage import flip, hide_entries
 from harness.faults import MODES, Snapshot, each_fault
 
-STEPS = ["first run", "later run", "rewind", "purge"]
+STEPS = ["first run", "later run", "rewind", "repair", "purge"]
 SAMPLE_STRIDE = 31
 
 
@@ -39,6 +40,9 @@ class Story:
         captured.follow(standby)
         captured.ship()
         self.step("rewind", "capture", "rewind")
+        hide_entries(self.home.path / "dictionary" / "data.mdb", b"item\0")
+        flip(captured.files("queue")[-1])
+        self.step("repair", "repair")
         self.step("purge", "retention", "purge", "--first-scn", self.home.status()["required_checkpoint_scn"])
 
     def step(self, name, *words):
@@ -57,7 +61,7 @@ def story(module_sandbox):
 
 
 def test_the_story_has_the_right_changes(story):
-    assert [story.after[name].count('"op":"insert"') for name in story.after] == [2, 1905, 1905, 1905]
+    assert [story.after[name].count('"op":"insert"') for name in story.after] == [2, 1905, 1905, 1905, 1905]
     assert "stranded" in story.after["later run"] and "stranded" not in story.after["rewind"]
 
 
@@ -106,8 +110,10 @@ def test_capture_leaves_a_low_disk_alone_and_goes_on_by_itself(story):
 def test_a_lost_dictionary_does_not_empty_the_queue(story):
     story.before["later run"][0].restore()
     shutil.rmtree(story.home.path / "dictionary")
-    assert "placer restore" in story.home.run("run", "--once", expect=1).stderr
+    assert "placer repair" in story.home.run("run", "--once", expect=1).stderr
     assert story.home.run("poll", "reader").stdout == story.after["first run"]
+    story.home.run("repair")
+    assert story.settled_changes() == story.after["later run"]
 
 
 @pytest.mark.slow

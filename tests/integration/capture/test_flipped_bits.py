@@ -14,7 +14,8 @@ from harness.damage import LMDB_PAGE, flip
 # Together they cover every file that has contents. The numbers are flips for each seed.
 KINDS = {"dictionary/data.mdb": 10, "dictionary/lock.mdb": 1, "restart/**/*": 2, "spill/*": 2, "queue/*.queue": 3,
          "queue/head": 1, "logs/*": 3, "builds/*/manifest.json": 1, "builds/**/[0-9]*": 2, "consumers/*/*": 2,
-         "home.json": 1, "source.json": 1, "backup.json": 1, "reports/*": 1, "incoming/*": 1}
+         "home.json": 1, "source.json": 1, "backup.json": 1, "reports/*": 1, "incoming/*": 1,
+         "followed.json": 1}
 SEEDS = [1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(2, 12))]
 
 
