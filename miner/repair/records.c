@@ -76,6 +76,20 @@ static bool repair_consumer(Repair *repair, const char *name, Error *error)
     return repair_own_files(repair, name, error);
 }
 
+/* Without it, an agent beside a copy could pass for the source's. Only the operator knows that there is none. */
+static bool check_followed(Repair *repair, Error *error)
+{
+    if (document_check(path_format("%s/followed.json", repair->home).text, error))
+        return true;
+    if (error->kind == ERROR_CORRUPT)
+        error_hint(error, "Stop any agent that runs beside a copy of the source, and delete that file.");
+    if (!repair_meets(repair, "home", error))
+        return false;
+    if (repair->mends)
+        findings_add_error(repair->findings, "home", error);
+    return true;
+}
+
 bool repair_records(Repair *repair, Error *error)
 {
     static const struct {
@@ -83,12 +97,12 @@ bool repair_records(Repair *repair, Error *error)
         const char *remedy;
     } DISPENSABLE[] = {
         {"backup.json", "It was removed, so no backup holds logs now. Take a new one with \"placer backup DIR\"."},
-        {"followed.json", MADE_AGAIN},
         {"queue/shown.json", MADE_AGAIN},
         {"setup/plan.json", "It was removed. What \"placer setup\" did can now be undone only by hand."},
     };
     NameList names = {0};
-    bool done = check_irreplaceable(repair->home, error) && consumer_list(repair->home, &names, error);
+    bool done = check_irreplaceable(repair->home, error) && check_followed(repair, error) &&
+                consumer_list(repair->home, &names, error);
     for (size_t at = 0; done && at < LENGTH_OF(DISPENSABLE); at++)
         done = remove_if_damaged(repair, "home", path_format("%s/%s", repair->home, DISPENSABLE[at].name).text,
                                  DISPENSABLE[at].remedy, error);

@@ -161,7 +161,7 @@ TEST(a_purged_or_missing_file_is_never_passed_over)
     Queue *queue = *state;
     write_three_files(queue);
     assert_succeeds(file_remove(queue_file_path(queue->home, 20).text, &error));
-    assert_refused(read_to_end(queue, NULL, &error), ERROR_FAILED, "no longer holds the changes after 0/14");
+    assert_refused(read_to_end(queue, NULL, &error), ERROR_CORRUPT, "the next is missing");
     assert_succeeds(file_remove(queue_file_path(queue->home, 0).text, &error));
     queue_reader_seek(queue->reader, 30);
     assert_refused(read_to_end(queue, NULL, &error), ERROR_FAILED, "no longer holds");

@@ -56,13 +56,15 @@ class Specimen:
         assert all(run.returncode in (0, 1) for run in runs) and "capture skip" not in said
         return said
 
-    def follow(self, said):
+    def follow(self, said, path):
         if "placer restore" in said:
             shutil.rmtree(self.home.path)
             self.home.run("restore", self.backup)
         elif "placer remove reader" in said:
             self.home.run("remove", "reader")
             self.home.run("subscriber", "create", "reader", "--from", "oldest")
+        elif "delete that file" in said:
+            path.unlink()
         elif "placer repair" in said:
             self.home.run("repair")
         else:
@@ -99,12 +101,9 @@ def test_a_flipped_bit(specimen, pattern, seed):
         offset, bit = choose_offset(choice, path), choice.randrange(8)
         print(f"bit {bit} of byte {offset} of {path}")
         flip(path, offset, bit)
-        said = specimen.complaints()
-        if said:
-            assert path.name in said, said
-            specimen.follow(said)
-        else:
-            specimen.home.run("repair")
-        if said:
+        said = specimen.complaints() or specimen.home.run("repair", "--dry-run", expect=None).stdout
+        if "nothing is damaged" not in said:
+            assert path.name in said
+            specimen.follow(said, path)
             assert specimen.complaints() == ""
         specimen.home.run("repair", "--dry-run")
