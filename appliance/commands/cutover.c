@@ -24,14 +24,38 @@ static void print_lacks(const json_t *lacks)
     buffer_free(&out);
 }
 
+static void print_held(const json_t *report)
+{
+    Buffer out = {0};
+    size_t at;
+    const json_t *item;
+    json_array_foreach(json_object_get(report, "held"), at, item) {
+        buffer_add_text(&out, tree_bool(report, "ended") ? "restored " : "would restore ");
+        text_add_printable(&out, json_string_value(item));
+        buffer_add_char(&out, '\n');
+    }
+    json_array_foreach(json_object_get(report, "differs"), at, item) {
+        buffer_add_text(&out, "differs in ");
+        text_add_printable(&out, tree_text_or_empty(item, "object"));
+        buffer_add_text(&out, ": ");
+        text_add_printable(&out, tree_text_or_empty(item, "reason"));
+        buffer_add_char(&out, '\n');
+    }
+    fputs(buffer_text(&out), stdout);
+    buffer_free(&out);
+}
+
 static void print_outcome(const json_t *report, const char *name)
 {
+    print_held(report);
     if (tree_bool(report, "ready"))
         printf("the target has everything up to %s\n", tree_text_or_empty(report, "scn"));
     if (tree_bool(report, "ended"))
-        printf("apply \"%s\" has ended, and the target's sequences are set\n"
-               "a reverse feed starts at %s of the target: placer instantiate NAME --no-copy --at %s\n",
-               name, tree_text_or_empty(report, "reverse_scn"), tree_text_or_empty(report, "reverse_scn"));
+        printf("apply \"%s\" has ended, and the target's sequences are set\n", name);
+    const char *reverse = tree_text(report, "reverse_scn");
+    if (tree_bool(report, "ended") && reverse)
+        printf("a reverse feed starts at %s of the target: placer instantiate NAME --no-copy --at %s\n", reverse,
+               reverse);
 }
 
 static bool cut_over(const ApplySettings *settings, const Arguments *arguments, json_t *report, Error *error)
@@ -48,7 +72,7 @@ static bool cut_over(const ApplySettings *settings, const Arguments *arguments, 
     const bool ends = !only_check && (ready || arguments_flag(arguments, "force"));
     if (!json)
         print_lacks(json_object_get(report, "lacks"));
-    if (ends && !cutover_finish(settings, report, error))
+    if (ends && !cutover_finish(settings, arguments_flag(arguments, "force"), report, error))
         return false;
     tree_set_bool(report, "ready", ready);
     tree_set_bool(report, "ended", ends);
@@ -90,12 +114,13 @@ static const Command CUTOVER = {
     .description =
         "Stop the application first. This waits for the apply, and exits 1 with a list if the source is still "
         "being written or the target lacks anything: queued errors, DDL, owners and grants, unlogged tables, "
-        "large objects. Otherwise it prints the SCN from which to start a reverse feed.",
+        "large objects. Otherwise it restores the triggers, checks, generated columns, materialized views and jobs "
+        "that were held back, says which values then differ, and prints the SCN from which to start a reverse feed.",
     .example = "placer cutover main --check",
     .options =
         (const Option[]){
             {.name = "check", .help = "only wait and list what the target lacks"},
-            {.name = "force", .help = "cut over although the target lacks something"},
+            {.name = "force", .help = "cut over although the target lacks something, or it cannot be restored"},
             {.name = "wait", .value = "DURATION", .help = "give up on a running apply after this long (default 10min)"},
             OPTION_DRY_RUN,
             OPTION_YES,

@@ -4,8 +4,10 @@
 #include "apply/compare/lacks.h"
 #include "apply/compare/lag.h"
 #include "apply/compare/print.h"
+#include "apply/compare/restore.h"
 #include "apply/load/sequences.h"
 #include "apply/postgres/books/not_carried.h"
+#include "apply/postgres/held/held.h"
 #include "common/base/log.h"
 #include "common/pg/attempt.h"
 #include "common/pg/rows.h"
@@ -117,7 +119,8 @@ bool cutover_check(const ApplySettings *settings, int64_t wait_ms, json_t *repor
         inventory_take(request, &selection, &check.inventory, error) && find_open_writers(&check, error) &&
         lag_wait(settings, check.target, &check.inventory.snapshot, wait_ms, &reached, error) &&
         (reached ? find_later_changes(&check, start, error) : compare_in_place(&check, error)) &&
-        find_in_books(&check, error) && lacks_find(settings, &check.inventory, check.target, check.lacks, error);
+        find_in_books(&check, error) && lacks_find(settings, &check.inventory, check.target, check.lacks, error) &&
+        held_list(check.target, settings, tree_array(report, "held"), error);
     tree_set_scn(report, "scn", check.inventory.snapshot.bound);
     inventory_close(&check.inventory);
     PQfinish(check.target);
@@ -132,15 +135,23 @@ static bool mark_ended(Consumer *consumer, void *context, Error *error)
     return true;
 }
 
-bool cutover_finish(const ApplySettings *settings, json_t *report, Error *error)
+/* The apply ends first, so that it never writes to a target that is live. */
+static bool end_and_commit(const ApplySettings *settings, PGconn *target, Error *error)
+{
+    return consumer_update(settings->home, settings->name, mark_ended, NULL, error) &&
+           (pg_run(target, "commit", PG_NO_PARAMETERS, error) ||
+            error_hint(error, "The apply has ended. Run the command again, before the application uses the target."));
+}
+
+bool cutover_finish(const ApplySettings *settings, bool force, json_t *report, Error *error)
 {
     PGconn *target = NULL;
     File hold = {0};
     char *position = NULL;
     const bool finished = target_connect(settings, &target, error) && books_hold(target, settings, &hold, error) &&
-                          sequences_copy(settings, error) &&
-                          pg_attempt_value(target, "select pg_current_wal_lsn()", &position, error) &&
-                          consumer_update(settings->home, settings->name, mark_ended, NULL, error);
+                          sequences_copy(settings, error) && restore_held(target, settings, force, report, error) &&
+                          end_and_commit(settings, target, error) &&
+                          pg_attempt_value(target, "select pg_current_wal_lsn()", &position, error);
     tree_set_text(report, "reverse_scn", position);
     free(position);
     PQfinish(target);

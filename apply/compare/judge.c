@@ -4,6 +4,7 @@
 #include "apply/compare/mend.h"
 #include "apply/postgres/books/snapshots.h"
 #include "common/base/log.h"
+#include "common/pg/rows.h"
 
 #include <stdlib.h>
 
@@ -102,8 +103,6 @@ static bool judge_pair(const Pair *pair, Tally *tally, json_t *entry, Error *err
 /* NULL if the table should be equal. */
 static const char *reason_to_skip(const ApplySettings *settings, const TablePlan *plan)
 {
-    if (plan->source->kind == 'm')
-        return "the target refreshes this materialized view by itself";
     if (!plan->mirrors)
         return "the rules leave some of its changes out";
     for (Operation operation = OPERATION_INSERT; operation <= OPERATION_TRUNCATE; operation <<= 1) {
@@ -152,12 +151,35 @@ static bool has_constant(const TablePlan *plan)
     return false;
 }
 
+/* Apply may have copied it from a later snapshot than this one, and the log does not say which rows that changed. */
+static bool is_refreshed_since(const Judge *judge, const TablePlan *plan, bool *refreshed, Error *error)
+{
+    char *later = NULL;
+    const bool asked = plan->source->kind != 'm' || judge->mend ||
+                       pg_query_value(judge->target,
+                                      "select 1 from placer.snapshot where apply = $1 and source_oid = $2 and rows_only"
+                                      " and bound > $3",
+                                      PG_PARAMETERS(judge->settings->id.text, pg_number(plan->source->oid).text,
+                                                    scn_text(judge->inventory->snapshot.bound).text),
+                                      &later, error);
+    *refreshed = later != NULL;
+    free(later);
+    return asked;
+}
+
 static bool judge_table(const Judge *judge, const Books *books, const TablePlan *plan, json_t *entry, bool *equal,
                         Error *error)
 {
     if (snapshots_await(books->loads, plan->source->oid)) {
         tree_set_text(entry, "problem", "it has not been loaded");
         *equal = false;
+        return true;
+    }
+    bool refreshed;
+    if (!is_refreshed_since(judge, plan, &refreshed, error))
+        return false;
+    if (refreshed) {
+        tree_set_text(entry, "skipped", "it was refreshed during the comparison");
         return true;
     }
     const bool merged = map_get(&books->merged, target_name_hash(plan)) != NULL;

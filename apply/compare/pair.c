@@ -15,10 +15,12 @@ enum {
 };
 
 static const char TARGET_COLUMNS[] =
-    "select c.relkind, a.attname, a.attgenerated <> '', a.attnotnull and a.atttypid in (20, 21, 23)"
+    "select c.relkind, a.attname, a.attgenerated <> '', a.attnotnull and a.atttypid in (20, 21, 23),"
+    " c.relispopulated, (nspname, relname, attname) = ('cron', 'job', 'active') and to_regclass('placer.held') is not "
+    "null"
     " from pg_class c join pg_namespace n on n.oid = c.relnamespace"
     "   left join pg_attribute a on a.attrelid = c.oid and a.attnum > 0 and not a.attisdropped"
-    " where n.nspname = $1 and c.relname = $2 and c.relkind in ('r', 'p') order by a.attnum";
+    " where n.nspname = $1 and c.relname = $2 and c.relkind in ('r', 'p', 'm') order by a.attnum";
 
 bool pair_is_compared(const TablePlan *plan, size_t column)
 {
@@ -37,10 +39,13 @@ bool pair_is_key(const TablePlan *plan, size_t column)
 
 static void add_column(Buffer *sql, const Pair *pair, SideName side, size_t column)
 {
+    const char *name = pair->plan->target->columns[column].name;
     if (side == SIDE_SOURCE)
         table_plan_add_column(pair->plan, column, &(LoadStamp){0}, sql);
+    else if (tree_bool(json_object_get(pair->target_columns, name), "switches_job"))
+        buffer_add_text(sql, "(active or jobid::text in (select h.name from placer.held h where h.kind = 'job'))");
     else
-        sql_add_name(sql, pair->plan->target->columns[column].name);
+        sql_add_name(sql, name);
 }
 
 static const char *keep(Pair *pair, Buffer *sql)
@@ -131,6 +136,7 @@ static void read_target_columns(Pair *pair, const PGresult *result)
         json_t *column = json_object();
         tree_set_bool(column, "generated", pg_bool(result, row, 2));
         tree_set_bool(column, "integer", pg_bool(result, row, 3));
+        tree_set_bool(column, "switches_job", pg_bool(result, row, 5));
         json_object_set_new_nocheck(pair->target_columns, pg_text(result, row, 1), column);
     }
     if (PQntuples(result) == 0)
@@ -155,6 +161,11 @@ bool pair_open(const TablePlan *plan, PGconn *source, PGconn *target, bool share
         pair->by_integer = starts_with_integer(pair);
         describe_side(pair, SIDE_SOURCE, false, shared);
         describe_side(pair, SIDE_TARGET, text_equal(pg_text(result, 0, 0), "p"), shared);
+        /* Reading a materialized view that was never refreshed is an error, unless no row is asked for. */
+        if (plan->source->kind == 'm' && !tree_bool(table_tree(plan->source), "populated"))
+            pair->sides[SIDE_SOURCE].condition = "false";
+        if (!pg_bool(result, 0, 4))
+            pair->sides[SIDE_TARGET].condition = "false";
     }
     PQclear(result);
     return true;

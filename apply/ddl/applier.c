@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-/* The caller's session is tuned for finding single rows. Validating a key or refreshing a view needs every plan. */
+/* The caller's session is tuned for finding single rows. Validating a key needs every plan. */
 static const char PREPARE_SESSION[] =
     "SELECT string_agg(format('SET LOCAL %s = %L;', name, setting), ''), count(set_config(name, reset_val, true)),"
     "   set_config('check_function_bodies', 'off', true)"
@@ -17,8 +17,6 @@ struct DdlApplier {
     json_t *sequences; /* the last value of each, by the source's oid */
     Backlog backlog;
     bool rows_have_followed; /* a DDL entry came after the tables were emptied, and so their rows have too */
-    Scn refreshed_in;        /* the transaction and the materialized view of the last refresh */
-    uint32_t refreshed;
 };
 
 typedef void Work(DdlApplier *applier, Carrier *carrier, const Entry *entry);
@@ -66,26 +64,6 @@ static void end_rewrite(DdlApplier *applier, Carrier *carrier)
     applier->rows_have_followed = false;
 }
 
-static void refresh_view(DdlApplier *applier, Carrier *carrier, const Transaction *transaction, const Table *view)
-{
-    applier->refreshed_in = transaction->commit_scn;
-    applier->refreshed = view->oid;
-    const char *name = carrier_name(carrier, table_tree(view));
-    if (!carrier_value(carrier, "SELECT 1 FROM pg_class WHERE oid = to_regclass($1) AND relkind = 'm'",
-                       PG_PARAMETERS(name)))
-        return;
-    const Subject subject = {view->oid, PART_ROWS, carrier_sql(carrier, "the content of materialized view %s", name)};
-    const char *sql = carrier_sql(carrier, "REFRESH MATERIALIZED VIEW %s", name);
-    note_clear(carrier, subject);
-    if (!carrier_try(carrier, sql))
-        note_refusal(carrier, subject, sql);
-}
-
-static void refresh_for_row(DdlApplier *applier, Carrier *carrier, const Entry *entry)
-{
-    refresh_view(applier, carrier, entry->transaction, entry->table);
-}
-
 static void empty_tables(DdlApplier *applier, Carrier *carrier, const Entry *entry)
 {
     if (applier->rows_have_followed)
@@ -95,9 +73,7 @@ static void empty_tables(DdlApplier *applier, Carrier *carrier, const Entry *ent
         const char *name = carrier_name(carrier, table_tree(table));
         if (applier->settings.is_loaded(applier->settings.context, entry->transaction, table->oid))
             continue;
-        if (table->kind == 'm') {
-            refresh_view(applier, carrier, entry->transaction, table);
-        } else if (table->kind == 'r' && carrier_value(carrier, "SELECT to_regclass($1)", PG_PARAMETERS(name))) {
+        if (table->kind != 'p' && carrier_value(carrier, "SELECT to_regclass($1)", PG_PARAMETERS(name))) {
             carrier_empty_table(carrier, name);
             oid_set_add(&applier->backlog.emptied, table->oid);
         }
@@ -123,11 +99,7 @@ bool ddl_apply(DdlApplier *applier, PGconn *target, const Entry *entry, Error *e
         tree_set(applier->sequences, pg_number((uint64_t)tree_int(value, "oid")).text, value);
         return true;
     }
-    if (!entry_is_row(entry->kind))
-        return run(applier, target, entry->kind == ENTRY_EMPTY ? empty_tables : migrate, entry, error);
-    const bool is_fresh = entry->kind == ENTRY_RELOAD || (applier->refreshed == entry->table->oid &&
-                                                          applier->refreshed_in == entry->transaction->commit_scn);
-    return is_fresh || run(applier, target, refresh_for_row, entry, error);
+    return run(applier, target, entry->kind == ENTRY_EMPTY ? empty_tables : migrate, entry, error);
 }
 
 bool ddl_has_work(const DdlApplier *applier)
@@ -157,7 +129,6 @@ void ddl_forget(DdlApplier *applier)
     json_object_clear(applier->sequences);
     backlog_free(&applier->backlog);
     applier->rows_have_followed = false;
-    applier->refreshed = 0;
 }
 
 static void retry_postponed(DdlApplier *applier, Carrier *carrier, const Entry *entry)

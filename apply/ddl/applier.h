@@ -24,7 +24,7 @@ typedef struct {
 DdlApplier *ddl_applier_new(const DdlSettings *settings);
 void ddl_applier_free(DdlApplier *applier); /* accepts NULL */
 
-/* One ENTRY_DDL, ENTRY_EMPTY or ENTRY_SEQUENCE, or a row of a materialized view, which the target refreshes instead.
+/* One ENTRY_DDL, ENTRY_EMPTY or ENTRY_SEQUENCE.
  * Pass them as they come out of the feed, even from a transaction that a snapshot skips: sequences are never skipped,
  * and the rest is decided by is_loaded(). What cannot be carried is recorded on the target; only what the rows depend
  * on is an error.

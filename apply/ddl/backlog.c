@@ -71,11 +71,20 @@ void backlog_run(Backlog *backlog, Carrier *carrier)
     backlog->statements = NULL;
 }
 
-void backlog_expect_text(Backlog *backlog, Subject subject)
+void backlog_expect_text_or(Backlog *backlog, Subject subject, const char *remedy)
 {
     if (!backlog->unexplained)
         backlog->unexplained = json_object();
-    tree_set(tree_object(backlog->unexplained, pg_number(subject.oid).text), subject.part, subject_tree(subject));
+    json_t *expected = subject_tree(subject);
+    tree_set_text(expected, "remedy", remedy);
+    tree_set(tree_object(backlog->unexplained, pg_number(subject.oid).text), subject.part, expected);
+}
+
+void backlog_expect_text(Backlog *backlog, Subject subject)
+{
+    backlog_expect_text_or(
+        backlog, subject,
+        "Make it on the target yourself. `placer-ship ddl-trigger install` carries those made later.");
 }
 
 void backlog_settle_text(Backlog *backlog, Subject subject)
@@ -94,7 +103,7 @@ void backlog_note_unexplained(Backlog *backlog, Carrier *carrier)
     json_object_foreach(backlog->unexplained, oid, parts) {
         json_object_foreach(parts, part, subject) {
             note_add(carrier, subject_from_tree(subject), "its text cannot be read from the log",
-                     "Make it on the target yourself. `placer-ship ddl-trigger install` carries those made later.");
+                     tree_text(subject, "remedy"));
         }
     }
 }

@@ -26,6 +26,8 @@ void backlog_run(Backlog *backlog, Carrier *carrier);
 
 /* The dictionary knows of the object, but cannot render it. */
 void backlog_expect_text(Backlog *backlog, Subject subject);
+/* The same, with another remedy than making it by hand. */
+void backlog_expect_text_or(Backlog *backlog, Subject subject, const char *remedy);
 /* With a NULL part, for all of the object. */
 void backlog_settle_text(Backlog *backlog, Subject subject);
 /* At the transaction's end: notes the objects for which no text came. */

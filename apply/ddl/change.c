@@ -48,8 +48,6 @@ const char *change_catalog(const Change *change)
 
 const char *change_keyword(const Change *change)
 {
-    if (change->kind == KIND_TABLE && tree_kind_is(change_tree(change), 'm'))
-        return "MATERIALIZED VIEW";
     if (change->kind == KIND_VIEW && tree_kind_is(change_tree(change), 'f'))
         return "FOREIGN TABLE";
     return KINDS[change->kind].keyword;

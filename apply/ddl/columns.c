@@ -2,6 +2,7 @@
 
 #include "apply/ddl/blockers.h"
 #include "apply/ddl/tables.h"
+#include "common/base/text.h"
 #include "common/pg/sql.h"
 
 #include <inttypes.h>
@@ -77,6 +78,26 @@ void column_add_definition(Migration *migration, const Change *table, const json
         sql_format(sql, " GENERATED ALWAYS AS (%s) %s", expression, is_virtual ? "VIRTUAL" : "STORED");
 }
 
+static bool is_stored(const json_t *column)
+{
+    return text_equal(tree_text(column, "generated"), "s");
+}
+
+void column_add_holding(Migration *migration, const Change *table, const json_t *column, Buffer *sql)
+{
+    Carrier *carrier = migration->carrier;
+    if (is_stored(column))
+        sql_format(sql, "; SELECT placer.held_take_column(%L, %L, %L)", carrier->settings->apply,
+                   carrier_name(carrier, table->after), tree_text_or_empty(column, "name"));
+}
+
+static void drop_expression(Carrier *carrier, const char *table, const json_t *column)
+{
+    const char *name = tree_text_or_empty(column, "name");
+    carrier_try(carrier, carrier_sql(carrier, "SELECT placer.held_drop_expression(%L, %L)", table, name));
+    carrier_try(carrier, carrier_sql(carrier, "ALTER TABLE %s ALTER %I DROP EXPRESSION IF EXISTS", table, name));
+}
+
 static void note_plain(Migration *migration, const Change *table, const json_t *column, const char *reason)
 {
     note_add(migration->carrier, column_subject(migration->carrier, table, column, "expression"), reason, NULL);
@@ -129,10 +150,7 @@ static void drop_columns(Migration *migration, const Change *change, bool genera
         if (!later)
             drop_column(migration, change, column);
         else if (generated && !tree_text(later, "generated"))
-            carrier_try(migration->carrier,
-                        carrier_sql(migration->carrier, "ALTER TABLE %s ALTER %I DROP EXPRESSION IF EXISTS",
-                                    change_target_name(migration->carrier, change),
-                                    tree_text_or_empty(column, "name")));
+            drop_expression(migration->carrier, change_target_name(migration->carrier, change), column);
     }
 }
 
@@ -169,6 +187,8 @@ static bool add_column(Migration *migration, const Change *table, const json_t *
     if (!tree_text(column, "generated"))
         sql_format(&sql, " DEFAULT %L; %s", tree_text(column, "missing"),
                    alter_column(carrier, table, column, "", "DROP DEFAULT"));
+    if (may_generate)
+        column_add_holding(migration, table, column, &sql);
     if (carrier_try_create(carrier, carrier_keep(carrier, &sql)))
         return true;
     if (!may_generate || !tree_text(column, "generated"))
@@ -222,8 +242,14 @@ static void regenerate_column(Migration *migration, const Change *table, const j
 {
     Carrier *carrier = migration->carrier;
     const char *expression = generating_expression(migration, table, column);
-    if (expression && carrier_try(carrier, alter_column(carrier, table, column, "",
-                                                        carrier_sql(carrier, "SET EXPRESSION AS (%s)", expression))))
+    const char *name = carrier_name(carrier, table->after);
+    if (expression &&
+        carrier_try(
+            carrier,
+            is_stored(column)
+                ? carrier_sql(carrier, "SELECT placer.held_set_expression(%L, %L, %L, %L)", carrier->settings->apply,
+                              name, tree_text_or_empty(column, "name"), expression)
+                : alter_column(carrier, table, column, "", carrier_sql(carrier, "SET EXPRESSION AS (%s)", expression))))
         return;
     if (renames_or_retypes(table)) {
         backlog_settle_text(migration->backlog, column_subject(carrier, table, column, "expression"));
@@ -231,7 +257,7 @@ static void regenerate_column(Migration *migration, const Change *table, const j
     }
     if (expression)
         note_plain(migration, table, column, carrier->refusal.message);
-    carrier_try(carrier, alter_column(carrier, table, column, "", "DROP EXPRESSION IF EXISTS"));
+    drop_expression(carrier, name, column);
 }
 
 static bool shape_column(Migration *migration, const Change *table, const json_t *column)

@@ -10,6 +10,8 @@ const char *column_type(Migration *migration, const Change *change, const json_t
 /* As CREATE TABLE takes it, without a default. A column that cannot be generated here is plain, and gets its values. */
 void column_add_definition(Migration *migration, const Change *table, const json_t *column, bool may_generate,
                            Buffer *sql);
+/* After the statement that makes a column: makes it a plain one until cut-over, if the log has its generated values. */
+void column_add_holding(Migration *migration, const Change *table, const json_t *column, Buffer *sql);
 bool column_is_retyped(const json_t *before, const json_t *after);
 /* Notes each generated column of a table that had to be made without them. */
 void columns_note_plain(Migration *migration, const Change *table);

@@ -1,6 +1,7 @@
 #include "apply/ddl/constraints.h"
 
 #include "apply/ddl/options.h"
+#include "apply/ddl/passive.h"
 #include "apply/ddl/renames.h"
 #include "common/pg/sql.h"
 
@@ -136,8 +137,8 @@ static void carry(Migration *migration, const Change *change, const char *sql)
     const Subject subject = change_subject(migration->carrier, change);
     if (is_foreign_key(change) && migration->backlog->emptied.count > 0)
         backlog_defer(migration->backlog, subject, sql, NULL);
-    else
-        migration_carry(migration, subject, sql);
+    else if (!carrier_try_create(migration->carrier, passive_sql(migration->carrier, sql)))
+        note_refusal(migration->carrier, subject, sql);
 }
 
 /* The target may have chosen this name for another index, which it made for a parent's. See give_way_to_twin(). */
@@ -229,7 +230,7 @@ void domain_checks_try(Migration *migration)
     for (Change *change = NULL; (change = migration_next(migration, KIND_CONSTRAINT, change));) {
         if (change_is_creation(change) && json_object_get(change->after, "domain") && tree_text(change->after, "sql") &&
             !exists(migration->carrier, change))
-            carrier_try(migration->carrier, create_statement(migration, change));
+            carrier_try(migration->carrier, passive_sql(migration->carrier, create_statement(migration, change)));
     }
 }
 

@@ -3,6 +3,7 @@
 #include "apply/ddl/blockers.h"
 #include "apply/ddl/columns.h"
 #include "apply/ddl/constraints.h"
+#include "apply/ddl/passive.h"
 #include "apply/ddl/sequences.h"
 #include "apply/ddl/tables.h"
 #include "common/base/text.h"
@@ -24,6 +25,8 @@ static const char *drop_statement(Carrier *carrier, const Change *change)
     if (change->kind == KIND_CONSTRAINT)
         return carrier_sql(carrier, "ALTER %s %s DROP CONSTRAINT IF EXISTS %I",
                            json_object_get(change->before, "domain") ? "DOMAIN" : "TABLE", target, name);
+    if (change->kind == KIND_TABLE && tree_kind_is(change->before, 'm'))
+        return passive_drop_view(carrier, target);
     if (change_is_part(change))
         return carrier_sql(carrier, "DROP %s IF EXISTS %I ON %s", change_keyword(change), name, target);
     return carrier_sql(carrier, "DROP %s %s", change_keyword(change), target);
@@ -116,4 +119,5 @@ void drops_finish(Migration *migration)
     drop_all(migration, KIND_TYPE);
     drop_all(migration, KIND_EXTENSION);
     drop_all(migration, KIND_SCHEMA);
+    passive_tidy(migration->carrier);
 }

@@ -49,13 +49,17 @@ static Subject rows_of(Carrier *carrier, const json_t *table)
                                  tree_text_or_empty(table, "name"))};
 }
 
-void note_missing_rows(Carrier *carrier, const json_t *table, const char *reason)
+const char *note_reload_remedy(Carrier *carrier, const json_t *table)
 {
     const json_t *source = json_object_get(table, "source");
     const char *apply = carrier->settings->apply;
-    note_add(carrier, rows_of(carrier, table), reason,
-             arena_format(&carrier->arena, "Run: placer instantiate %.*s --reload --table '%s'",
-                          (int)strcspn(apply, "@"), apply, carrier_name(carrier, source ? source : table)));
+    return arena_format(&carrier->arena, "Run: placer instantiate %.*s --reload --table '%s'", (int)strcspn(apply, "@"),
+                        apply, carrier_name(carrier, source ? source : table));
+}
+
+void note_missing_rows(Carrier *carrier, const json_t *table, const char *reason)
+{
+    note_add(carrier, rows_of(carrier, table), reason, note_reload_remedy(carrier, table));
 }
 
 void note_unlogged(Carrier *carrier, const json_t *table)

@@ -21,6 +21,7 @@ void note_add(Carrier *carrier, Subject subject, const char *reason, const char 
 void note_refusal(Carrier *carrier, Subject subject, const char *sql);
 /* By its label, or by its oid and part; with a NULL part, every note on that object. */
 void note_clear(Carrier *carrier, Subject subject);
+NEVER_NULL const char *note_reload_remedy(Carrier *carrier, const json_t *table);
 /* Notes that a table's rows are not on the target. */
 void note_missing_rows(Carrier *carrier, const json_t *table, const char *reason);
 void note_unlogged(Carrier *carrier, const json_t *table);

@@ -2,6 +2,7 @@
 
 #include "apply/ddl/columns.h"
 #include "apply/ddl/options.h"
+#include "apply/ddl/passive.h"
 #include "common/base/text.h"
 #include "common/pg/sql.h"
 
@@ -17,8 +18,8 @@ static const char COPY_CHECKS[] =
 
 bool table_is_carried(const Change *table)
 {
-    return table->after && !table->indirect && !tree_kind_is(table->after, 'm') &&
-           !tree_text(table->after, "extension");
+    const bool is_missing_view = tree_kind_is(table->before, 'm') && !table->target;
+    return table->after && !table->indirect && !is_missing_view && !tree_text(table->after, "extension");
 }
 
 static const json_t *partition_parent(const json_t *table)
@@ -151,6 +152,9 @@ static bool try_to_create(Migration *migration, const Change *table, bool may_ge
         buffer_add_char(&sql, ')');
     }
     sql_format(&sql, " %s", partitioning_clause(migration, table));
+    const json_t *columns = may_generate ? json_object_get(tree, "columns") : NULL;
+    for (size_t index = 0; index < json_array_size(columns); index++)
+        column_add_holding(migration, table, json_array_get(columns, index), &sql);
     return migration_try_create(migration, table, carrier_keep(carrier, &sql));
 }
 
@@ -193,13 +197,13 @@ static bool create_table(Migration *migration, Change *table)
 bool table_shape(Migration *migration, Change *table)
 {
     Carrier *carrier = migration->carrier;
+    /* A materialized view is a table until cut-over, which needs its query. */
+    if (change_is_creation(table) && tree_kind_is(table->after, 'm'))
+        backlog_expect_text_or(migration->backlog, change_subject(carrier, table),
+                               note_reload_remedy(carrier, table->after));
     if (table_is_carried(table))
         return change_is_creation(table) ? create_table(migration, table) : columns_shape(migration, table);
-    if (!change_is_creation(table))
-        return true;
-    if (tree_kind_is(table->after, 'm'))
-        backlog_expect_text(migration->backlog, change_subject(carrier, table));
-    else /* The rows that the extension's script added on the source are about to arrive. */
+    if (change_is_creation(table)) /* The rows that the extension's script added on the source are about to arrive. */
         carrier_try(carrier, carrier_sql(carrier, "DELETE FROM ONLY %s", carrier_name(carrier, table->after)));
     return true;
 }
@@ -216,7 +220,8 @@ static void tie_to(Migration *migration, const Change *table, const json_t *pare
                        PG_PARAMETERS(parent_name, name)))
         return;
     carrier_try_each(carrier, COPY_CHECKS, PG_PARAMETERS(parent_name, name));
-    migration_carry(migration, tie_subject(carrier, table), sql);
+    if (!carrier_try_create(carrier, passive_sql(carrier, sql)))
+        note_refusal(carrier, tie_subject(carrier, table), sql);
 }
 
 void tables_attach(Migration *migration)
@@ -255,7 +260,9 @@ static void carry_identity(Migration *migration, const Change *table)
 {
     const char identity = tree_text_or_empty(table->after, "identity")[0];
     const char *index = tree_text(table->after, "identity_index");
-    if (identity == 'i' && index)
+    if (tree_kind_is(table->after, 'm')) /* until cut-over, since the target may publish its tables */
+        carry_setting(migration, table, "replica identity", "REPLICA IDENTITY FULL");
+    else if (identity == 'i' && index)
         carry_setting(migration, table, "replica identity",
                       carrier_sql(migration->carrier, "REPLICA IDENTITY USING INDEX %I", index));
     else if (identity != 'i' && change_touches(table, "identity") && (table->before || identity != 'd'))

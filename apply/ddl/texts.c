@@ -1,10 +1,13 @@
 #include "apply/ddl/texts.h"
 
+#include "apply/ddl/passive.h"
 #include "apply/ddl/roles.h"
 #include "common/base/text.h"
 #include "common/json/document.h"
 #include "common/pg/read_back.h"
 #include "common/pg/sql.h"
+
+#include <inttypes.h>
 
 enum {
     TEXT_FORMAT_VERSION = 1
@@ -111,10 +114,11 @@ static void run_text(Migration *migration, const json_t *text, Subject subject)
     const Ownership owner = {
         .role = tree_text_or_empty(text, "role"),
         .is_superuser = tree_bool(text, "is_superuser"),
-        .object = sql_of(text, "object"),
+        .object = passive_object(carrier, sql_of(text, "object")),
         .lends_rights = tree_bool(text, "lends_rights"),
     };
-    if (role_make_owned(carrier, subject, sql, owner) == REFUSED && !carrier_met_duplicate(carrier))
+    if (role_make_owned(carrier, subject, passive_sql(carrier, sql), owner) == REFUSED &&
+        !carrier_met_duplicate(carrier))
         note_refusal(carrier, subject, sql);
 }
 
@@ -133,13 +137,48 @@ static void carry_text(Migration *migration, const json_t *text)
     migration_forget(migration, subject);
     if (!sql)
         note_add(carrier, subject, tree_text_or_empty(text, "problem"), "Make it on the target yourself.");
-    else if (roles_admit(carrier, json_object_get(text, "authors"), subject, sql) &&
+    else if ((passive_sets_firing(sql) || roles_admit(carrier, json_object_get(text, "authors"), subject, sql)) &&
              may_change(migration, text, subject))
         run_text(migration, text, subject);
 }
 
+/* A held trigger or rule is known by its name. Names may be swapped, so each goes by way of one that none can have. */
+static void follow_held(Migration *migration, Kind kind, bool to_final_names)
+{
+    Carrier *carrier = migration->carrier;
+    for (Change *change = NULL; (change = migration_next(migration, kind, change));) {
+        if (!change->target || !change_touches(change, "name"))
+            continue;
+        const char *aside = arena_format(&carrier->arena, "%064" PRIu32, change->oid);
+        carrier_query(
+            carrier,
+            "WITH gone AS (DELETE FROM placer.held WHERE (kind, relation, name) = ($1, $2::oid, $3) RETURNING *)"
+            " INSERT INTO placer.held SELECT apply, kind, relation, domain, $4, state FROM gone"
+            " WHERE $4::text IS NOT NULL",
+            PG_PARAMETERS(change_keyword(change), change->target,
+                          to_final_names ? aside : tree_text(change->before, "name"),
+                          to_final_names ? tree_text(change->after, "name") : aside));
+    }
+}
+
+/* A source that is a passive target itself has this trigger, and here passive_tidy() makes its like. */
+static void settle_own_triggers(Migration *migration)
+{
+    for (Change *change = NULL; (change = migration_next(migration, KIND_TRIGGER, change));) {
+        if (text_equal(tree_text(change->after, "name"), "~placer_held") &&
+            carrier_value(migration->carrier, "SELECT 1 FROM placer.held_expressions(to_regclass($1))",
+                          PG_PARAMETERS(carrier_name(migration->carrier, tree_host(change->after)))))
+            backlog_settle_text(migration->backlog, change_subject(migration->carrier, change));
+    }
+}
+
 void texts_carry(Migration *migration)
 {
+    for (Kind kind = KIND_TRIGGER; kind <= KIND_RULE; kind++) {
+        follow_held(migration, kind, false);
+        follow_held(migration, kind, true);
+    }
+    settle_own_triggers(migration);
     for (Change *text = NULL; (text = migration_next(migration, KIND_TEXT, text));)
         carry_text(migration, text->after);
 }

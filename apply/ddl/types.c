@@ -2,6 +2,7 @@
 
 #include "apply/ddl/columns.h"
 #include "apply/ddl/renames.h"
+#include "common/base/text.h"
 #include "common/pg/sql.h"
 
 static void carry_extension(Migration *migration, const Change *change)
@@ -18,6 +19,9 @@ static void carry_extension(Migration *migration, const Change *change)
         /* A target of another release may have only another version. */
         if (!migration_try_create(migration, change, carrier_sql(carrier, "%s VERSION %L", create, version)))
             migration_create(migration, change, create);
+        if (text_equal(name, "pg_cron"))
+            migration_carry(migration, subject,
+                            carrier_sql(carrier, "SELECT placer.held_watch_jobs(%L)", carrier->settings->apply));
         return;
     }
     if (change_touches(change, "schema_oid") && schema)

@@ -90,7 +90,8 @@ static bool starts_by_emptying(const Load *load, const LoadTable *table)
 {
     if (load->settings->history || table->shared)
         return false;
-    return table->treatment != TREATMENT_FILL || tree_bool(table_tree(table->existing), "of_extension");
+    const bool is_only_view = table->plan->source->kind == 'm' && !load->request->append;
+    return table->treatment != TREATMENT_FILL || is_only_view || tree_bool(table_tree(table->existing), "of_extension");
 }
 
 static bool record_loaded(const Load *load, const LoadTable *table, Carrier *target)
@@ -134,12 +135,13 @@ static bool move_piece(Copy *copy, const Piece *piece, const Worker *worker, Car
 /* The snapshot's connection holds a lock on each table. Behind DDL that waits for it, a worker would wait for ever. */
 static bool lock_source_table(Piece *piece, PGconn *connection, Error *error)
 {
-    if (piece->table->plan->source->kind == 'm')
-        return true;
+    const Table *table = piece->table->plan->source;
     Carrier source = {.connection = connection, .error = error};
-    PGresult *result =
-        PQexec(connection, carrier_sql(&source, "SAVEPOINT s; LOCK ONLY %s IN ACCESS SHARE MODE NOWAIT; RELEASE s",
-                                       carrier_name(&source, table_tree(piece->table->plan->source))));
+    /* A materialized view cannot be locked by name. */
+    const char *lock = table->kind == 'm' ? "SAVEPOINT s; SET LOCAL lock_timeout = 10; SELECT FROM %s WHERE false; SET "
+                                            "LOCAL lock_timeout = 0; RELEASE s"
+                                          : "SAVEPOINT s; LOCK ONLY %s IN ACCESS SHARE MODE NOWAIT; RELEASE s";
+    PGresult *result = PQexec(connection, carrier_sql(&source, lock, carrier_name(&source, table_tree(table))));
     piece->blocked = PQresultStatus(result) != PGRES_COMMAND_OK;
     PQclear(result);
     if (piece->blocked)
@@ -216,8 +218,8 @@ static void show_progress(void *context, size_t jobs_done)
 static bool needs_rows(const Load *load, const LoadTable *table)
 {
     const Table *source = table->plan->source;
-    const bool holds_rows = source->kind == 'r' || (source->kind == 'm' && load->settings->history &&
-                                                    tree_bool(table_tree(source), "populated"));
+    /* A materialized view whose query the target refused is listed, and has no table. */
+    const bool holds_rows = source->kind == 'r' || (source->kind == 'm' && table->existing);
     return table->treatment != TREATMENT_NONE && table->plan->has_rows && holds_rows && !table_is_unlogged(source) &&
            !journal_has(load, JOURNAL_ROWS, source->oid);
 }

@@ -59,6 +59,8 @@ static const char *select_rows(Carrier *carrier, const TablePlan *plan, const ch
     sql_format(&sql, "SELECT %s FROM ONLY %I.%I WHERE (", values, plan->source->schema, plan->source->name);
     table_plan_add_condition(plan, &sql);
     buffer_add_char(&sql, ')');
+    if (plan->source->kind == 'm' && !tree_bool(table_tree(plan->source), "populated"))
+        buffer_add_text(&sql, " AND false"); /* or reading it would be an error */
     if (pages.first)
         buffer_format(&sql, " AND ctid >= '(%" PRIu32 ",0)'", pages.first);
     if (pages.end)
@@ -86,7 +88,8 @@ CopyStatements copy_statements(Load *load, const LoadTable *table, PageRange pag
     if (load->settings->history)
         return history_statements(load, table, rows);
 
-    const bool is_whole = columns.plain && !plan->has_condition && !pages.first && !pages.end;
+    const bool is_whole =
+        columns.plain && plan->source->kind != 'm' && !plan->has_condition && !pages.first && !pages.end;
     const char *what = is_whole
                            ? carrier_sql(carrier, "%s (%s)", carrier_name(carrier, table_tree(plan->source)), values)
                            : carrier_sql(carrier, "(%s)", rows);

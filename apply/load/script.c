@@ -129,6 +129,9 @@ static bool is_wanted(const Script *script, const ScriptItem *item)
         return true;
     if (item->table->treatment == TREATMENT_RELOAD && item->item->after_data)
         return true;
+    /* The query of a view that is held back goes with a table that is made again, and may never have arrived. */
+    if (script_item_is(item, "MATERIALIZED VIEW") && item->table->existing && item->table->treatment != TREATMENT_FILL)
+        return item->table->treatment == TREATMENT_RELOAD || needs_wanted_relation(script, item);
     /* What ties a table that apply already follows to one that is made now. */
     const bool is_tie = script_item_is(item, "FK CONSTRAINT") || script_item_is(item, "TABLE ATTACH") ||
                         script_item_is(item, "INDEX ATTACH");

@@ -25,6 +25,7 @@
     " WHERE relkind IN ('r', 'p') AND c.oid >= 16384 AND relpersistence <> 't'" \
     "   AND NOT (has_table_privilege(c.oid, 'select') AND has_schema_privilege(n.oid, 'usage'))"
 
+/* Triggers and rules are held back, so none of them runs for the apply. */
 #define AUTHORED \
     "SELECT json_agg(json_build_object('catalog', catalog::int8, 'oid', e.oid::int8, 'authors', authors," \
     "   'host', coalesce(nullif(k.contypid, 0), table_oid)::int8, 'label', pg_describe_object(catalog, e.oid, 0)," \
@@ -36,7 +37,7 @@
     "   LEFT JOIN pg_constraint k ON (k.tableoid, k.oid) = (catalog, e.oid) AND contype = 'c' AND convalidated" \
     "   LEFT JOIN pg_attrdef d ON (d.tableoid, d.oid) = (catalog, e.oid)" \
     "   LEFT JOIN pg_attribute ON (attrelid, attnum) = (adrelid, adnum)" \
-    " WHERE authors IS NOT NULL"
+    " WHERE authors IS NOT NULL AND catalog NOT IN ('pg_trigger'::regclass, 'pg_rewrite'::regclass)"
 
 #define OWN \
     "SELECT json_agg(json_build_object('catalog', catalog::int8, 'oid', oid::int8)) FROM " SQL_OWN_OBJECTS " own"

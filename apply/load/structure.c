@@ -1,8 +1,12 @@
 #include "apply/load/structure.h"
 
+#include "apply/ddl/passive.h"
+#include "apply/load/adopt.h"
 #include "apply/load/journal.h"
 #include "apply/postgres/history.h"
 #include "common/base/log.h"
+#include "common/base/text.h"
+#include "common/pg/sql.h"
 
 typedef enum {
     PHASE_BEFORE_ROWS,
@@ -26,13 +30,70 @@ static bool is_due(const Load *load, const ScriptItem *script, size_t index, Pha
            !(item->object && item->object->was_there);
 }
 
+static bool has_columns_of_source(const TablePlan *plan)
+{
+    bool same = plan->source->column_count == plan->target->column_count;
+    for (size_t index = 0; same && index < plan->source->column_count; index++)
+        same = text_equal(plan->source->columns[index].name, plan->target->columns[index].name);
+    return same;
+}
+
+/* The table that stands for a materialized view, where its query cannot make it. */
+static const char *create_view_table(Carrier *target, const LoadTable *view)
+{
+    const Table *table = view->plan->target;
+    Buffer sql = {0};
+    sql_format(&sql, "CREATE TABLE IF NOT EXISTS %s (", view->name);
+    for (size_t index = 0; index < table->column_count; index++)
+        sql_format(&sql, "%s%I %s", index ? ", " : "", table->columns[index].name, table->columns[index].type);
+    buffer_add_text(&sql, ");");
+    return carrier_keep(target, &sql);
+}
+
+/* The statement's own entry would drop a real view. This one has a number past those of the statements. */
+static const char *journal_view_table(Load *load, const ScriptItem *item)
+{
+    Carrier *target = &load->target;
+    return journal_entry(target, JOURNAL_STATEMENT,
+                         (uint32_t)(load->archive.count + (size_t)(item->item - load->archive.items)),
+                         table_is_made(item->table) ? passive_drop_view(target, item->table->name) : NULL);
+}
+
+static void run_passively(Load *load, Statement statement)
+{
+    Carrier *target = &load->target;
+    const ScriptItem *item = statement.item;
+    statement.sql = passive_sql(target, statement.sql);
+    statement.owner.object = passive_object(target, statement.owner.object);
+    if (script_item_is(item, "MATERIALIZED VIEW")) {
+        if (!has_columns_of_source(item->table->plan))
+            statement.sql = carrier_sql(target, "%s%s", create_view_table(target, item->table), statement.sql);
+        statement.journal = carrier_sql(target, "%s;%s", statement.journal, journal_view_table(load, item));
+        note_clear(target, statement.subject);
+    }
+    statement_run(target, &statement);
+}
+
+/* A query that needs a primary key can be made only after the rows are copied. */
+static void make_table_of_late_view(Load *load, const ScriptItem *item)
+{
+    Carrier *target = &load->target;
+    if (item->wanted && item->item->after_data && script_item_is(item, "MATERIALIZED VIEW") &&
+        table_is_made(item->table))
+        carrier_try(target, carrier_sql(target, "%s%s;%s", create_view_table(target, item->table),
+                                        journal_view_table(load, item),
+                                        journal_entry(target, JOURNAL_TABLE, item->item->oid, NULL)));
+}
+
 static void run_in_order(Load *load, ScriptItem *script, Phase phase)
 {
     json_t *owners = statement_sequence_owners(load);
     for (size_t index = 0; index < load->archive.count && !load->target.failed; index++) {
         Statement statement;
+        if (phase == PHASE_BEFORE_ROWS)
+            make_table_of_late_view(load, &script[index]);
         if (is_due(load, script, index, phase) && statement_prepare(load, owners, &script[index], &statement))
-            statement_run(&load->target, &statement);
+            run_passively(load, statement);
         log_progress("schema: %zu of %zu statements", index + 1, load->archive.count);
     }
     log_progress_end();
@@ -49,8 +110,7 @@ static void prepare_place(Carrier *target, const LoadTable *table)
     if (table->treatment != TREATMENT_REPLACE)
         return;
     log_info("making table %s again, because its columns differ from the source's", table->name);
-    carrier_run(target, carrier_sql(target, "DROP %s IF EXISTS %s CASCADE",
-                                    table->existing->kind == 'm' ? "MATERIALIZED VIEW" : "TABLE", table->name));
+    carrier_run(target, carrier_sql(target, "DROP TABLE IF EXISTS %s CASCADE", table->name));
 }
 
 static bool make_history_tables(const Load *load, Error *error)
@@ -68,6 +128,8 @@ bool structure_before_rows(Load *load, ScriptItem *script, Error *error)
 {
     if (load->settings->history)
         return make_history_tables(load, error);
+    if (!adopt_objects(load->target.connection, load->settings, !load->first, error))
+        return false;
     const char *role;
     const json_t *is_superuser;
     json_object_foreach(json_object_get(load->facts, "roles"), role, is_superuser) {
@@ -94,25 +156,13 @@ Indexes structure_list_indexes(Load *load, ScriptItem *script)
     return indexes_from(load, statements, count);
 }
 
-/* In the archive's order, since one may read another. */
-static void refresh_views(Load *load, const ScriptItem *script)
-{
-    Carrier *target = &load->target;
-    for (const ScriptItem *item = script; item < script + load->archive.count; item++) {
-        const LoadTable *view = item->table;
-        if (!script_item_is(item, "MATERIALIZED VIEW") || !view || view->treatment == TREATMENT_NONE ||
-            !tree_bool(table_tree(view->plan->source), "populated"))
-            continue;
-        const char *sql = carrier_sql(target, "REFRESH MATERIALIZED VIEW %s", view->name);
-        const char *label = carrier_sql(target, "the content of materialized view %s", view->name);
-        if (!carrier_try(target, sql))
-            note_refusal(target, (Subject){item->item->oid, PART_ROWS, label}, sql);
-    }
-}
-
 bool structure_after_indexes(Load *load, ScriptItem *script)
 {
     run_in_order(load, script, PHASE_LAST);
-    refresh_views(load, script);
-    return !load->target.failed;
+    if (load->settings->history)
+        return !load->target.failed;
+    passive_tidy(&load->target);
+    /* A source that is a target itself may hold triggers back, which this target has only now. */
+    return !load->target.failed && (json_array_size(json_object_get(load->facts, "own")) == 0 ||
+                                    adopt_objects(load->target.connection, load->settings, false, load->target.error));
 }

@@ -20,7 +20,8 @@ TEXT_FORMS = "-c timezone=UTC -c datestyle=ISO -c intervalstyle=postgres -c extr
 QUICK = ("fsync = off", "shared_buffers = 32MB", "jit = off")
 SMALL_SEGMENTS = ("--wal-segsize=1",)
 USER_TABLES = """select c.oid::regclass::text from pg_class c join pg_namespace n on n.oid = relnamespace
-                 where relkind = 'r' and relpersistence = 'p' and nspname !~ '^(pg_|information_schema$|placer$)'"""
+                 where relkind in ('r', 'm') and relpersistence = 'p'
+                     and nspname !~ '^(pg_|information_schema$|placer$)'"""
 
 
 @functools.cache
@@ -136,7 +137,7 @@ class Cluster:
         return sorted(path.name for path in self.archive.iterdir() if re.fullmatch("[0-9A-F]{24}", path.name))
 
     def contents(self, database: str = "app") -> dict[str, list[str]]:
-        """Each user table's columns, then its rows as sorted text."""
+        """Each user table's and materialized view's columns, then its rows as sorted text."""
         cursor = self._cursor(database, "postgres")
         with contextlib.closing(cursor.connection):
             cursor.execute(USER_TABLES)
@@ -148,5 +149,6 @@ class Cluster:
                           from pg_attribute where attrelid = %s::regclass and attnum > 0 and not attisdropped""",
                        [table])
         columns = cursor.fetchone()[0]
-        cursor.execute(f"select row(placer_row.*)::text from only {table} placer_row")
+        cursor.execute("select relispopulated from pg_class where oid = %s::regclass", [table])
+        cursor.execute(f"select row(placer_row.*)::text from only {table} placer_row where {cursor.fetchone()[0]}")
         return [columns, *sorted(row for row, in cursor)]

@@ -7,7 +7,7 @@
 #include "common/pg/connection.h"
 
 enum {
-    BOOKS_FORMAT_VERSION = 1
+    BOOKS_FORMAT_VERSION = 2
 };
 
 /* From here on, triggers and foreign keys do not fire in this session. The error names the grant. */

@@ -4,6 +4,7 @@
 #include "apply/postgres/books/progress.h"
 #include "apply/postgres/books/summary.h"
 #include "apply/postgres/errors/queue.h"
+#include "apply/postgres/held/held.h"
 #include "apply/postgres/run/stream.h"
 #include "apply/postgres/write/handler.h"
 
@@ -20,7 +21,7 @@ bool error_desk_open(ErrorDesk *desk, ApplySettings *settings, Error *error)
     return books_expect_entry(target, settings, &progress, error) && books_hold(target, settings, &desk->hold, error) &&
            pg_run(target, "SET synchronous_commit = on", PG_NO_PARAMETERS, error) &&
            error_queue_drop_void(target, apply, &stopped, error) && loaded_read(&desk->loaded, target, apply, error) &&
-           tags_load(target, settings, &desk->tags, error);
+           tags_load(target, settings, &desk->tags, error) && (settings->history || held_install(target, error));
 }
 
 void error_desk_close(ErrorDesk *desk)
@@ -66,7 +67,8 @@ bool error_desk_retry(ErrorDesk *desk, const char *id, bool *applied, Error *err
     *applied = error_queue_read(desk->reader, settings->id.text, id, replay_entry, &retry, error) &&
                error_queue_remove(target, settings->id.text, id, error) && writer_commit(writer, error);
     const Error cause = *applied ? (Error){0} : *error;
-    const bool usable = *applied || (writer_roll_back(writer, error) && writer_forget_tables(writer, error) &&
+    const bool usable = *applied || (writer_roll_back(writer, error) && stream_undo(&retry.stream, error) &&
+                                     writer_forget_tables(writer, error) &&
                                      error_queue_note_attempt(target, settings->id.text, id, &cause, error));
     batch_free(&retry.stream.part);
     if (usable)

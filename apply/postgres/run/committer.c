@@ -252,7 +252,7 @@ static bool commit_stream(Committer *committer, Stream *stream, const Transactio
     if (begin(committer, transaction, committer->intake->origin, error) &&
         stream_rest(committer, stream, entry, &refused, error))
         return true;
-    return roll_back(committer, error) && refused && error->kind != ERROR_TRANSIENT &&
+    return roll_back(committer, error) && stream_undo(stream, error) && refused && error->kind != ERROR_TRANSIENT &&
            set_streamed_aside(committer, transaction, error);
 }
 

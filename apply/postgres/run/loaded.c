@@ -91,7 +91,8 @@ bool loaded_check_ddl(const Loaded *loaded, const Entry *entry, Error *error)
         const json_t *change = json_array_get(changes, at);
         const json_t *after = json_object_get(change, "after");
         const uint32_t oid = (uint32_t)tree_int(after, "oid");
-        if (text_equal(tree_text(change, "kind"), "table") && oid != 0 &&
+        const bool is_view = text_equal(tree_text(after, "kind"), "m"); /* no DDL changes the values of one */
+        if (text_equal(tree_text(change, "kind"), "table") && oid != 0 && !is_view &&
             snapshots_cover(loaded->snapshots, entry->transaction, oid) &&
             !snapshots_cover_ddl(loaded->snapshots, entry->transaction, oid) &&
             !keeps_values(json_object_get(change, "before"), after))

@@ -68,8 +68,13 @@ def test_functions_find_unqualified_names_only_where_no_other_role_can_put_one(f
     feed.catch_up()
     feed.assert_equal()
     assert not_carried(feed.target) == {}
-    assert_same_schema(feed.source, feed.target)
 
     feed.source.sql("create role guest; grant create on schema public to guest; insert into loaded values (3, 'D')")
     feed.ship()
     assert "inner_loaded(text) does not exist" in feed.home.run("run", "--once", expect=1).stderr
+
+    feed.target.sql("revoke create on schema public from guest")
+    feed.catch_up()
+    feed.source.sql("revoke create on schema public from guest")
+    feed.home.run("cutover", "main", "--yes")
+    assert_same_schema(feed.source, feed.target)

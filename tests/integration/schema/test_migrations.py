@@ -24,8 +24,9 @@ def in_one_transaction(script):
 def assert_whole(pipeline, exact=True):
     pipeline.assert_equal()
     assert not_carried(pipeline.target) == {}
-    assert_same_schema(pipeline.source, pipeline.target, exact)
     assert_sequences_ahead(pipeline.source, pipeline.target)
+    pipeline.home.run("cutover", "main", "--yes", "--force")
+    assert_same_schema(pipeline.source, pipeline.target, exact)
 
 
 @pytest.mark.parametrize("shape", [pytest.param(str, id="one by one", marks=pytest.mark.slow),
