@@ -3,6 +3,7 @@
 #include "apply/postgres/books/books.h"
 #include "apply/postgres/books/summary.h"
 #include "apply/postgres/run/worker.h"
+#include "apply/postgres/waits/watch.h"
 
 typedef bool ApplyWork(ApplySettings *settings, Error *error);
 
@@ -14,13 +15,22 @@ static bool with_settings(const ServiceContext *context, ApplyWork *work, Error 
     return done;
 }
 
+static bool run_watched(ApplySettings *settings, Error *error)
+{
+    WaitWatch *watch;
+    const bool ran = wait_watch_start(settings, &watch, error) && apply_run(settings, error);
+    wait_watch_end(watch);
+    return ran;
+}
+
 static bool run_apply(const ServiceContext *context, Error *error)
 {
-    return with_settings(context, apply_run, error);
+    return with_settings(context, run_watched, error);
 }
 
 static bool describe_apply(const ServiceContext *context, json_t *status, Error *error)
 {
+    wait_describe(context->home, context->section->name, status);
     return summary_describe(context->home, context->section->name, status, error);
 }
 

@@ -6,6 +6,10 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+enum {
+    BLOCKED_CRITICAL_SECONDS = 60 /* most locks are gone before anyone could act */
+};
+
 const char *health_name(Health health)
 {
     static const char *const NAMES[] = {"ok", "warning", "critical"};
@@ -91,7 +95,12 @@ static void judge_progress(json_t *status, const Stage *stage)
 {
     const json_t *gap = json_array_get(json_object_get(stage->members, "missing_logs"), 0);
     const json_t *problem = json_object_get(stage->members, "problem");
-    if (json_is_object(problem))
+    const json_t *wait = json_object_get(stage->members, "wait");
+    if (json_is_object(problem) && json_is_object(wait))
+        problems_add(status, tree_int(wait, "seconds") < BLOCKED_CRITICAL_SECONDS ? HEALTH_WARNING : HEALTH_CRITICAL,
+                     "blocked", stage->title, tree_text(problem, "hint"), "%s, for %s now",
+                     tree_text_or_empty(problem, "message"), duration_text(tree_int(wait, "seconds") * 1000).text);
+    else if (json_is_object(problem))
         problems_add_tree(status, HEALTH_CRITICAL, gap ? "missing_log" : "stopped", stage->title, problem);
     else if (gap)
         problems_add(status, HEALTH_CRITICAL, "missing_log", stage->title,

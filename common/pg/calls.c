@@ -84,16 +84,10 @@ PGresult *pg_call_exec(PGconn *connection, const char *sql)
     return result;
 }
 
-static int longest_first(const void *left, const void *right)
-{
-    const PgCall *one = left, *other = right;
-    return (one->waited_ms < other->waited_ms) - (one->waited_ms > other->waited_ms);
-}
-
-size_t pg_calls_outstanding(PgCall *calls, size_t most)
+bool pg_call_longest(PgCall *call)
 {
     const int64_t now = clock_ms();
-    size_t count = 0;
+    *call = (PgCall){.waited_ms = -1};
     pthread_mutex_lock(&mutex);
     for (Watched *watched = all_watched; watched; watched = watched->next) {
         const unsigned steps = watched->steps;
@@ -101,10 +95,9 @@ size_t pg_calls_outstanding(PgCall *calls, size_t most)
             watched->seen_steps = steps;
             watched->seen_ms = now;
         }
-        if (steps % 2 == 1 && count < most)
-            calls[count++] = (PgCall){watched->process, now - watched->seen_ms};
+        if (steps % 2 == 1 && now - watched->seen_ms > call->waited_ms)
+            *call = (PgCall){watched->process, now - watched->seen_ms};
     }
     pthread_mutex_unlock(&mutex);
-    qsort(calls, count, sizeof *calls, longest_first);
-    return count;
+    return call->waited_ms >= 0;
 }

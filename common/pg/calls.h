@@ -3,7 +3,7 @@
 
 #include "common/pg/connection.h"
 
-/* From now until PQfinish(), the connection is among those that pg_calls_outstanding() looks at. */
+/* From now until PQfinish(), the connection is among those that pg_call_longest() looks at. */
 MUST_CHECK bool pg_calls_watch(PGconn *connection, Error *error);
 
 /* Around a call of libpq's that can block. They do not nest, and do nothing to a connection that is not watched. */
@@ -17,6 +17,6 @@ typedef struct {
     int64_t waited_ms;
 } PgCall;
 
-/* The calls that are under way, the longest first. Each counts from the look that first saw it, so that a call need not
- * read the clock. Returns how many it gave. */
-size_t pg_calls_outstanding(PgCall *calls, size_t most);
+/* The longest call that is under way, if there is one. Each counts from the look that first saw it, so that a call need
+ * not read the clock. */
+bool pg_call_longest(PgCall *call);

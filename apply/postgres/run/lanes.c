@@ -3,9 +3,8 @@
 #include "apply/postgres/books/books.h"
 #include "apply/postgres/run/dependencies.h"
 #include "apply/postgres/write/writer.h"
+#include "common/base/thread.h"
 
-#include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <time.h>
 
@@ -155,17 +154,6 @@ static void *run_lane(void *context)
     return NULL;
 }
 
-/* Signals are for the reading thread. */
-static bool start_thread(Lane *lane, Error *error)
-{
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    const int failure = pthread_create(&lane->thread, NULL, run_lane, lane);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return !failure || error_set(error, ERROR_TRANSIENT, NULL, "could not start a thread: %s", strerror(failure));
-}
-
 /* A lane gets no DDL. */
 static bool never_loaded(void *context, const Transaction *transaction, uint32_t table_oid)
 {
@@ -186,7 +174,8 @@ bool lanes_open(const ApplySettings *settings, Holds *holds, Lanes **lanes, Erro
         Lane *lane = &opened->lanes[opened->count];
         lane->all = opened;
         if (!writer_open(&lane->writer, settings, holds, never_loaded, NULL, error) ||
-            !books_join(lane->writer.session.connection, settings->id.text, error) || !start_thread(lane, error)) {
+            !books_join(lane->writer.session.connection, settings->id.text, error) ||
+            !thread_start(&lane->thread, run_lane, lane, error)) {
             writer_close(&lane->writer);
             return false;
         }

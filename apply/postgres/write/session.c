@@ -2,6 +2,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/signals.h"
+#include "common/pg/calls.h"
 
 #include <inttypes.h>
 #include <poll.h>
@@ -43,6 +44,7 @@ static void cancel_statement(PGconn *connection)
 /* PQgetResult(), except that a statement stuck behind a lock does not outlast a request to stop. */
 static PGresult *next_result(PGconn *connection)
 {
+    pg_call_begin(connection);
     while (PQisBusy(connection)) {
         struct pollfd socket = {.fd = PQsocket(connection), .events = POLLIN};
         if (poll(&socket, 1, PATIENCE_MS) == 0 && stop_requested())
@@ -50,7 +52,17 @@ static PGresult *next_result(PGconn *connection)
         if (!PQconsumeInput(connection))
             break;
     }
+    pg_call_end(connection);
     return PQgetResult(connection);
+}
+
+/* These block once a server that is waiting takes no more. */
+#define SENDING(connection, call) finish_sending(connection, (pg_call_begin(connection), call))
+
+static int finish_sending(const PGconn *connection, int sent)
+{
+    pg_call_end(connection);
+    return sent;
 }
 
 static bool check_result(PGconn *connection, PGresult *result, int64_t rows, Error *error)
@@ -101,7 +113,7 @@ static bool end_copy(Session *session, Error *error)
     buffer_clear(&session->copy);
     const bool sent =
         (!session->copy_is_binary || PQputCopyData(connection, BINARY_TRAILER, sizeof BINARY_TRAILER) == 1) &&
-        PQputCopyEnd(connection, NULL) == 1;
+        SENDING(connection, PQputCopyEnd(connection, NULL)) == 1;
     return finish_command(connection, sent, (int64_t)session->copy_rows, error);
 }
 
@@ -114,7 +126,7 @@ bool session_wait(Session *session, Error *error)
         return true;
     const size_t count = session->pending_count;
     session->pending_count = 0;
-    if (!PQpipelineSync(connection))
+    if (!SENDING(connection, PQpipelineSync(connection)))
         return pg_error(connection, NULL, error);
     bool succeeded = true;
     Error later;
@@ -129,7 +141,8 @@ bool session_wait(Session *session, Error *error)
 bool session_run(Session *session, const char *sql, Error *error)
 {
     return session_wait(session, error) &&
-           finish_command(session->connection, PQsendQuery(session->connection, sql), ANY_ROWS, error);
+           finish_command(session->connection, SENDING(session->connection, PQsendQuery(session->connection, sql)),
+                          ANY_ROWS, error);
 }
 
 bool session_forget_statements(Session *session, Error *error)
@@ -137,6 +150,7 @@ bool session_forget_statements(Session *session, Error *error)
     if (!session_run(session, "DEALLOCATE ALL", error))
         return false;
     map_free(&session->prepared, free);
+    session->forgettings++;
     return true;
 }
 
@@ -165,7 +179,7 @@ static const char *prepare(Session *session, const char *sql, Error *error)
     memcpy(prepared->sql, sql, size);
     map_put(&session->prepared, key, prepared);
     session->pending[session->pending_count++] = (Expectation){.rows = ANY_ROWS, .prepares = key};
-    if (PQsendPrepare(session->connection, prepared->name, sql, 0, NULL))
+    if (SENDING(session->connection, PQsendPrepare(session->connection, prepared->name, sql, 0, NULL)))
         return prepared->name;
     pg_error(session->connection, NULL, error);
     return NULL;
@@ -176,7 +190,8 @@ static int send_prepared(Session *session, const char *name, PgParameters parame
     int *formats = sizes ? (int *)buffer_reserve(&session->formats, (size_t)parameters.count * sizeof *formats) : NULL;
     for (int at = 0; sizes && at < parameters.count; at++)
         formats[at] = sizes[at] > 0;
-    return PQsendQueryPrepared(session->connection, name, parameters.count, parameters.values, sizes, formats, 0);
+    return SENDING(session->connection, PQsendQueryPrepared(session->connection, name, parameters.count,
+                                                            parameters.values, sizes, formats, 0));
 }
 
 bool session_send_sized(Session *session, const char *sql, PgParameters parameters, const int *sizes, int64_t rows,
@@ -225,7 +240,8 @@ bool session_copy_rows(Session *session, const Buffer *data, size_t rows, Error 
     session->copy_rows += rows;
     for (size_t at = 0; at < data->size; at += PIECE) {
         const size_t size = data->size - at < PIECE ? data->size - at : PIECE;
-        if (PQputCopyData(session->connection, (const char *)data->data + at, (int)size) != 1)
+        if (SENDING(session->connection,
+                    PQputCopyData(session->connection, (const char *)data->data + at, (int)size)) != 1)
             return pg_error(session->connection, NULL, error);
     }
     return true;
