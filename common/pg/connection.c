@@ -71,6 +71,8 @@ static bool open_connection(const char *conninfo, const char *role, bool replica
         return error_prefix(error, "could not connect to the %s", role);
     }
     PQsetNoticeProcessor(opened, drop_notice, NULL);
+    /* libpq's own text gathers the server's earlier errors, with their rows, and is shown if the connection is lost. */
+    PQsetErrorVerbosity(opened, PQERRORS_SQLSTATE);
     *connection = opened;
     return true;
 }
