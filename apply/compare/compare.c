@@ -1,6 +1,7 @@
 #include "apply/compare/compare.h"
 
 #include "apply/compare/judge.h"
+#include "apply/compare/judging.h"
 #include "apply/compare/lag.h"
 #include "apply/ddl/extension_tables.h"
 #include "apply/postgres/books/snapshots.h"
@@ -65,12 +66,11 @@ static bool is_stranded(const Comparison *comparison)
     return comparison->fork != 0;
 }
 
-static bool begin_on_target(Comparison *comparison, const char *begin, Error *error)
+static bool begin_on_target(Comparison *comparison, Error *error)
 {
     Judge *judge = &comparison->judge;
     Scn last = 0;
-    return pg_run(judge->target, begin, PG_NO_PARAMETERS, error) &&
-           lag_last_applied(comparison->settings, judge->target, &last, error) &&
+    return judging_begin(judge, error) && lag_last_applied(comparison->settings, judge->target, &last, error) &&
            (is_stranded(comparison) || lag_read_overtaken(comparison->settings, &comparison->inventory,
                                                           comparison->start, last, &judge->overtaken, error));
 }
@@ -114,8 +114,7 @@ bool compare_run(const CompareRequest *request, json_t *report, Error *error)
 {
     Comparison comparison;
     const bool compared = open_comparison(request, &comparison, error) && list_source(&comparison, report, error) &&
-                          wait_for_apply(&comparison, report, error) &&
-                          begin_on_target(&comparison, "begin isolation level repeatable read read only", error) &&
+                          wait_for_apply(&comparison, report, error) && begin_on_target(&comparison, error) &&
                           judge_tables(&comparison.judge, report, error) &&
                           judge_added_tables(&comparison, report, error);
     close_comparison(&comparison);
@@ -198,15 +197,13 @@ bool compare_converge(const CompareRequest *request, json_t *report, Error *erro
     Comparison comparison;
     const bool opened = open_comparison(request, &comparison, error);
     comparison.judge.mend = true;
-    const bool mended =
-        opened && check_follows_source(settings, error) &&
-        books_hold(comparison.judge.target, settings, &comparison.hold, error) &&
-        lag_read_progress(settings, comparison.judge.target, &comparison.progress, error) &&
-        list_source(&comparison, report, error) &&
-        begin_on_target(&comparison, "begin isolation level repeatable read; set constraints all deferred", error) &&
-        check_may_mend(&comparison, error) && tag_transaction(&comparison, error) &&
-        judge_tables(&comparison.judge, report, error) && judge_added_tables(&comparison, report, error) &&
-        commit_mending(&comparison, error);
+    const bool mended = opened && check_follows_source(settings, error) &&
+                        books_hold(comparison.judge.target, settings, &comparison.hold, error) &&
+                        lag_read_progress(settings, comparison.judge.target, &comparison.progress, error) &&
+                        list_source(&comparison, report, error) && begin_on_target(&comparison, error) &&
+                        check_may_mend(&comparison, error) && tag_transaction(&comparison, error) &&
+                        judge_tables(&comparison.judge, report, error) &&
+                        judge_added_tables(&comparison, report, error) && commit_mending(&comparison, error);
     close_comparison(&comparison);
     return mended;
 }

@@ -2,6 +2,7 @@
 
 #include "apply/ddl/code_path.h"
 #include "common/base/text.h"
+#include "common/pg/calls.h"
 #include "common/pg/sql.h"
 
 #define OPEN_SAVEPOINT "SAVEPOINT placer_ddl"
@@ -91,7 +92,7 @@ static bool try_once(Carrier *carrier, const char *sql, bool *needs_path)
         carrier_run(carrier, OPEN_SAVEPOINT);
     if (carrier->failed)
         return false;
-    PGresult *result = PQexec(carrier->connection, sql);
+    PGresult *result = pg_call_exec(carrier->connection, sql);
     const bool done = PQresultStatus(result) != PGRES_FATAL_ERROR;
     if (!done) {
         Error cause;
@@ -109,8 +110,39 @@ static bool try_once(Carrier *carrier, const char *sql, bool *needs_path)
     return done;
 }
 
+/* Takes the roots. */
+static void check_code(Carrier *carrier, json_t *roots, CodeUse use)
+{
+    if (!carrier->failed && json_array_size(roots) > 0) {
+        carrier->checker.connection = carrier->connection;
+        carrier->checker.trusted_roles = carrier->settings->trusted_roles;
+        carrier->failed = !code_check(&carrier->checker, roots, use, NULL, carrier->error);
+    }
+    json_decref(roots);
+}
+
+void carrier_check_code(Carrier *carrier, const char *sql)
+{
+    json_t *roots = json_array();
+    code_add_names_in(roots, sql);
+    check_code(carrier, roots, CODE_FOR_ALTERING);
+}
+
+void carrier_check_table(Carrier *carrier, const Table *table, CodeUse use)
+{
+    json_t *roots = json_array();
+    /* A history table has none of the source's columns. */
+    if (carrier->settings->history)
+        code_add_name(roots, table->schema, table->name, false);
+    else
+        code_add_table(roots, table);
+    check_code(carrier, roots, use);
+}
+
 bool carrier_try(Carrier *carrier, const char *sql)
 {
+    if (carrier->settings)
+        carrier_check_code(carrier, sql);
     bool needs_path = false;
     const bool done = try_once(carrier, sql, &needs_path);
     if (!needs_path || !carrier->settings)

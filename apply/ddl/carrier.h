@@ -6,6 +6,7 @@
 #pragma once
 
 #include "apply/ddl/applier.h"
+#include "apply/ddl/code_check.h"
 #include "common/base/arena.h"
 
 typedef struct {
@@ -20,6 +21,7 @@ typedef struct {
     bool failed;
     Refusal refusal; /* of the last try that returned false */
     Arena arena;
+    CodeChecker checker;
 } Carrier;
 
 typedef struct {
@@ -45,7 +47,13 @@ const char *carrier_value(Carrier *carrier, const char *sql, PgParameters parame
 /* Runs each statement that a query returns, and stops at none that is refused. */
 void carrier_try_each(Carrier *carrier, const char *query, PgParameters parameters);
 
-/* False if the target refuses it, which leaves the transaction usable. A passing fault sets `failed`. */
+/* These set `failed` if running the statements, or using the table, would run an untrusted role's code
+ * (code_check.h). Only in a transaction does that stay so. */
+void carrier_check_code(Carrier *carrier, const char *sql);
+void carrier_check_table(Carrier *carrier, const Table *table, CodeUse use);
+
+/* False if the target refuses it, which leaves the transaction usable. A passing fault sets `failed`, and so does
+ * carrier_check_code(), which comes first. */
 bool carrier_try(Carrier *carrier, const char *sql);
 /* The same, but an object that is already there counts as made. */
 bool carrier_try_create(Carrier *carrier, const char *sql);

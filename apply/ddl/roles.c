@@ -65,6 +65,15 @@ static Outcome withhold(Carrier *carrier, Subject subject, const char *sql, cons
     return WITHHELD;
 }
 
+static void mark_stand_in(Carrier *carrier, const char *role)
+{
+    if (carrier_value(carrier,
+                      "SELECT 1 FROM pg_roles r WHERE rolname = $1 AND NOT rolsuper AND pg_has_role(oid, 'usage')"
+                      " AND shobj_description(oid, 'pg_authid') IS NULL AND " NOBODY_CAN_BE_ROLE,
+                      PG_PARAMETERS(role)))
+        carrier_try(carrier, carrier_sql(carrier, "COMMENT ON ROLE %I IS %L", role, STANDS_FOR_SUPERUSER));
+}
+
 Outcome role_make_owned(Carrier *carrier, Subject subject, const char *sql, Ownership owner)
 {
     const bool is_optional = is_safe_without_owner(carrier, owner);
@@ -76,6 +85,8 @@ Outcome role_make_owned(Carrier *carrier, Subject subject, const char *sql, Owne
     if (!owner.object)
         return carrier_try(carrier, sql) ? MADE : REFUSED;
 
+    if (owner.is_superuser)
+        mark_stand_in(carrier, owner.role);
     const char *give = carrier_sql(carrier, "ALTER %s OWNER TO %I", owner.object, owner.role);
     if (carrier_try(carrier, carrier_sql(carrier, "%s\n;%s", sql, give)))
         return MADE;

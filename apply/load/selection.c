@@ -44,6 +44,7 @@ static bool check_empty(Load *load, const LoadTable *table, Error *error)
         journal_has(load, JOURNAL_ROWS, table->plan->source->oid))
         return true;
     Carrier *target = &load->target;
+    carrier_check_table(target, table->plan->target, CODE_FOR_READING);
     if (!carrier_value(target, carrier_sql(target, "SELECT 1 FROM ONLY %s LIMIT 1", table->name), PG_NO_PARAMETERS))
         return !target->failed;
     return error_set(error, ERROR_FAILED,

@@ -160,7 +160,7 @@ bool statement_prepare(Load *load, const json_t *sequence_owners, ScriptItem *it
     return complete || is_table;
 }
 
-void statement_run(Carrier *carrier, const Statement *statement)
+static void run_or_note(Carrier *carrier, const Statement *statement)
 {
     ScriptItem *item = statement->item;
     const char *sql = carrier_sql(carrier, "%s\n;%s", statement->sql, statement->journal);
@@ -174,4 +174,18 @@ void statement_run(Carrier *carrier, const Statement *statement)
         carrier_give_up(carrier, statement->subject.label);
     else
         note_refusal(carrier, statement->subject, statement->sql);
+}
+
+/* These read the table's rows, by when its owner may have added to it. A transaction keeps the lock that the check of
+ * its code takes. An index needs none: the server builds it with the owner's rights. */
+void statement_run(Carrier *carrier, const Statement *statement)
+{
+    static const char *const READING_ROWS[] = {"CHECK CONSTRAINT", "FK CONSTRAINT", "TABLE ATTACH", NULL};
+    const bool locks = script_item_is_one_of(statement->item, READING_ROWS) &&
+                       PQtransactionStatus(carrier->connection) == PQTRANS_IDLE;
+    if (locks)
+        carrier_run(carrier, "BEGIN");
+    run_or_note(carrier, statement);
+    if (locks)
+        carrier_run(carrier, "COMMIT");
 }

@@ -69,8 +69,10 @@ enum {
 static void target_free(void *table)
 {
     TargetTable *target = table;
-    if (target)
+    if (target) {
+        code_proof_free(&target->clearance->proof);
         arena_free(&target->arena);
+    }
     free(target);
 }
 
@@ -240,6 +242,7 @@ const TargetTable *catalog_find(Catalog *catalog, const Table *table, Error *err
     TargetTable *target = memory_zeroed(1, sizeof *target);
     target->serial = table->serial;
     target->signature = signature_of(table);
+    target->clearance = arena_zeroed(&target->arena, 1, sizeof *target->clearance);
     find_actions(catalog->settings, table, target);
     if (!is_wholly_handled(target) && !look_up(catalog, table, target, error)) {
         target_free(target);

@@ -3,6 +3,7 @@
 
 #include "apply/postgres/settings.h"
 #include "apply/postgres/write/binary.h"
+#include "apply/postgres/write/clearance.h"
 #include "apply/postgres/write/session.h"
 #include "common/queue/entry.h"
 
@@ -35,6 +36,7 @@ typedef struct {
     const char **own_columns; /* those that the source lacks, and that an INSERT can set */
     size_t own_count;
     Actions on[3]; /* insert, update, delete */
+    Clearance *clearance;
 
     bool partitioned;
     bool indexed;

@@ -8,6 +8,7 @@
 #include "apply/postgres/write/handler.h"
 #include "apply/postgres/write/sets.h"
 #include "apply/postgres/write/truncate.h"
+#include "common/pg/calls.h"
 
 #include <stdlib.h>
 
@@ -43,7 +44,10 @@ bool writer_open(Writer *writer, const ApplySettings *settings, Holds *holds, Dd
                                                  .history = settings->history,
                                                  .is_loaded = is_loaded,
                                                  .context = context});
-    return target_connect(settings, &writer->session.connection, error) &&
+    if (!target_connect(settings, &writer->session.connection, error))
+        return false;
+    writer->clearances = clearances_start(&writer->session, settings->trusted_roles);
+    return pg_calls_watch(writer->session.connection, error) &&
            session_run(&writer->session, SESSION_SETTINGS, error) && set_search_path(writer, error);
 }
 
@@ -52,6 +56,7 @@ void writer_close(Writer *writer)
     net_free(&writer->net);
     statement_free(&writer->statement);
     catalog_forget(&writer->catalog);
+    clearances_forget(&writer->clearances);
     ddl_applier_free(writer->ddl);
     session_close(&writer->session);
     memset(writer, 0, sizeof *writer);
@@ -90,12 +95,16 @@ static bool merge_row(Writer *writer, const Change *change, Error *error)
         return false;
     if (!target && !(target = catalog_find(&writer->catalog, change->table, error)))
         return false;
+    if (!clearance_is_current(&writer->clearances, target->clearance) &&
+        !clearance_of_table(&writer->clearances, target->clearance, change->table, NULL, error))
+        return false;
     const Actions actions = target_actions(target, change->kind);
     /* The target's own code may read any table, so it sees everything that came before. */
     if ((actions.handler || target->reacts) && !writer_send(writer, error))
         return false;
     if (actions.handler)
-        return handler_call_on_row(&writer->session, &actions.handler->function, change, error);
+        return clearance_of_function(&writer->clearances, &actions.handler->function, true, error) &&
+               handler_call_on_row(&writer->session, &actions.handler->function, change, error);
     if (!check_findable(change, error))
         return false;
     /* No index would report the conflict; or a trigger may drop the row, so that a count proves nothing. */
@@ -108,27 +117,55 @@ static bool merge_row(Writer *writer, const Change *change, Error *error)
             send_alone(writer, target, change, error));
 }
 
+static bool write_message(Writer *writer, const Entry *message, bool merging, Error *error)
+{
+    const Action *handler = handler_of_message(writer->settings, message);
+    return writer_send(writer, error) &&
+           (!handler || clearance_of_function(&writer->clearances, &handler->function, merging, error)) &&
+           handler_call_on_message(&writer->session, writer->settings, message, error);
+}
+
 bool writer_merge(Writer *writer, const Change *change, Error *error)
 {
     if (change->kind == ENTRY_SEQUENCE)
         return ddl_apply(writer->ddl, writer->session.connection, change->other, error);
     if (change->kind == ENTRY_MESSAGE)
-        return writer_send(writer, error) &&
-               handler_call_on_message(&writer->session, writer->settings, change->other, error);
+        return write_message(writer, change->other, true, error);
     return holds_check_change(writer->holds, change, error) && merge_row(writer, change, error);
 }
 
 bool writer_flush(Writer *writer, Error *error)
 {
+    clearances_end_round(&writer->clearances);
     return writer_send(writer, error) && session_wait(&writer->session, error);
+}
+
+/* Nothing that is merged refers to the catalog now, so a table that was altered can be looked up again. */
+static const TargetTable *find_cleared(Writer *writer, const Table *table, Error *error)
+{
+    for (;;) {
+        const TargetTable *target = catalog_find(&writer->catalog, table, error);
+        bool is_stale = false;
+        if (!target || !clearance_of_table(&writer->clearances, target->clearance, table, &is_stale, error))
+            return NULL;
+        if (!is_stale)
+            return target;
+        if (!writer_forget_tables(writer, error))
+            return NULL;
+    }
 }
 
 static bool write_row_singly(Writer *writer, const Change *change, Error *error)
 {
-    const TargetTable *target = catalog_find(&writer->catalog, change->table, error);
+    const TargetTable *target = find_cleared(writer, change->table, error);
     if (!target)
         return false;
-    const Action *handler = target_actions(target, change->kind).handler;
+    const Actions actions = target_actions(target, change->kind);
+    const Action *handler = actions.handler;
+    const Action *called = handler ? handler : actions.resolver;
+    if (called && called->resolver == RESOLVER_CALL &&
+        !clearance_of_function(&writer->clearances, &called->function, false, error))
+        return false;
     if (handler)
         return handler_call_on_row(&writer->session, &handler->function, change, error) &&
                session_wait(&writer->session, error);
@@ -137,6 +174,8 @@ static bool write_row_singly(Writer *writer, const Change *change, Error *error)
 
 bool writer_write_singly(Writer *writer, const Change *change, Error *error)
 {
+    if (change->kind == ENTRY_MESSAGE)
+        return write_message(writer, change->other, false, error) && writer_flush(writer, error);
     if (change->other)
         return writer_merge(writer, change, error) && writer_flush(writer, error);
     return (holds_check_change(writer->holds, change, error) && write_row_singly(writer, change, error)) ||
@@ -147,7 +186,16 @@ bool writer_write_singly(Writer *writer, const Change *change, Error *error)
 bool writer_forget_tables(Writer *writer, Error *error)
 {
     catalog_forget(&writer->catalog);
+    clearances_forget(&writer->clearances);
     return session_forget_statements(&writer->session, error) && set_search_path(writer, error);
+}
+
+static bool clear_to_truncate(Writer *writer, const Table *table, Error *error)
+{
+    const ApplySettings *settings = writer->settings;
+    const Action *handler = actions_find(&settings->handlers, settings->database, table, OPERATION_TRUNCATE);
+    return handler ? clearance_of_function(&writer->clearances, &handler->function, false, error)
+                   : clearance_to_empty(&writer->clearances, table, error);
 }
 
 bool writer_restructure(Writer *writer, const Entry *entry, Error *error)
@@ -155,7 +203,8 @@ bool writer_restructure(Writer *writer, const Entry *entry, Error *error)
     for (size_t at = 0; (entry->kind == ENTRY_TRUNCATE || entry->kind == ENTRY_EMPTY) && at < entry->table_count;
          at++) {
         const Table *table = entry->tables[at];
-        if (!holds_check_table(writer->holds, table, error))
+        if (!holds_check_table(writer->holds, table, error) ||
+            (entry->kind == ENTRY_TRUNCATE && !clear_to_truncate(writer, table, error)))
             return error_prefix(error, "emptying \"%s\".\"%s\"", table->schema, table->name);
     }
     if (entry->kind == ENTRY_TRUNCATE)
@@ -188,6 +237,7 @@ bool writer_commit(Writer *writer, Error *error)
 static bool undo(Writer *writer, const char *sql, Error *error)
 {
     net_empty(&writer->net);
+    clearances_end_round(&writer->clearances);
     return session_undo(&writer->session, sql, error);
 }
 

@@ -13,6 +13,7 @@ typedef struct {
     Holds *holds;
     Session session;
     Catalog catalog;
+    Clearances clearances;
     Statement statement;
     Net net;
     DdlApplier *ddl;
