@@ -2,6 +2,7 @@
 #include "appliance/service.h"
 #include "apply/postgres/books/books.h"
 #include "apply/postgres/books/summary.h"
+#include "apply/postgres/held/held.h"
 #include "apply/postgres/run/worker.h"
 #include "apply/postgres/waits/watch.h"
 
@@ -38,7 +39,7 @@ static bool remove_books(ApplySettings *settings, Error *error)
 {
     PGconn *target;
     const bool removed = target_connect(settings, &target, error) && books_acquire(target, settings->id.text, error) &&
-                         books_remove(target, settings->id.text, error);
+                         held_remove_apply(target, settings, error);
     PQfinish(target);
     return removed;
 }

@@ -113,6 +113,7 @@ static bool move_piece(Copy *copy, const Piece *piece, const Worker *worker, Car
     LoadTable *table = piece->table;
     for (bool retry = true; retry;) {
         carrier_run(target, "BEGIN");
+        carrier_check_table(target, table->plan->target, CODE_FOR_WRITING);
         if (piece->is_whole && starts_by_emptying(copy->load, table))
             carrier_empty_table(target, table->name);
         if (target->failed || !transfer(copy, piece, worker, target->error) ||

@@ -1,5 +1,6 @@
 #include "apply/load/view_copy.h"
 
+#include "apply/ddl/code_check.h"
 #include "apply/load/snapshot.h"
 #include "apply/postgres/books/snapshots.h"
 #include "common/pg/sql.h"
@@ -61,6 +62,16 @@ static bool replace_rows(PGconn *target, const TablePlan *plan, const SourceSnap
     return replaced;
 }
 
+static bool check_code(PGconn *target, const ApplySettings *settings, TableName name, Error *error)
+{
+    CodeChecker checker = {.connection = target, .trusted_roles = settings->trusted_roles};
+    json_t *roots = json_array();
+    code_add_name(roots, name.schema, name.name, false);
+    const bool passed = code_check(&checker, roots, CODE_FOR_WRITING, NULL, error);
+    json_decref(roots);
+    return passed;
+}
+
 bool view_copy(PGconn *target, const ApplySettings *settings, uint32_t oid, TableName name, Error *error)
 {
     if (!settings->source)
@@ -76,12 +87,13 @@ bool view_copy(PGconn *target, const ApplySettings *settings, uint32_t oid, Tabl
     SourceSnapshot snapshot;
     TablePlan *plan = NULL;
     /* If the source has dropped it, that is on its way. */
-    const bool copied = source_snapshot_take(&request, &snapshot, error) &&
-                        (snapshot.table_count == 0 ||
-                         (table_plan_new(settings->rules, settings->database, snapshot.tables[0], &plan, error) &&
-                          replace_rows(target, plan, &snapshot, name, error))) &&
-                        snapshots_record_rows(target, settings->id.text, oid, &name, snapshot.xids,
-                                              source_snapshot_position(&snapshot, snapshot.bound), error);
+    const bool copied =
+        source_snapshot_take(&request, &snapshot, error) &&
+        (snapshot.table_count == 0 ||
+         (table_plan_new(settings->rules, settings->database, snapshot.tables[0], &plan, error) &&
+          check_code(target, settings, name, error) && replace_rows(target, plan, &snapshot, name, error))) &&
+        snapshots_record_rows(target, settings->id.text, oid, &name, snapshot.xids,
+                              source_snapshot_position(&snapshot, snapshot.bound), error);
     table_plan_free(plan);
     source_snapshot_close(&snapshot);
     return copied || error_prefix(error, "could not copy materialized view \"%s\".\"%s\" again from the source",
