@@ -39,10 +39,8 @@ void check_agent(const Settings *settings, Findings *findings)
         findings_add_error(findings, "agent", &error);
     check_state_dir(settings, findings);
     check_private(settings->mining.identity_file, S_IRWXG | S_IRWXO, "the key", findings);
-    char *password = settings->conninfo ? pg_conninfo_value(settings->conninfo, "password") : NULL;
-    if (password)
+    if (pg_conninfo_secret(settings->conninfo).text[0])
         check_private(settings->config->path, S_IROTH, "the password in", findings);
-    free(password);
 }
 
 static void check_home(const Inventory *inventory, const ServerState *server, Findings *findings)

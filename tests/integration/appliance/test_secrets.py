@@ -90,3 +90,12 @@ def test_a_password_in_the_wrong_place_is_not_repeated(site, target):
     site.home.configure(section("apply main", {"database": "app", "target": target}))
     said = site.home.run("run", "--once", expect=2).stderr
     assert "malformed" in said and "hush" not in said
+
+
+def test_the_shippers_doctor_finds_a_passphrase_that_all_can_read(site):
+    site.shipper.source["conninfo"] = conninfo(site, sslpassword=QUOTED_PASSPHRASE)
+    site.shipper.save()
+    for mode, found in (0o644, True), (0o600, False):
+        site.shipper.config.chmod(mode)
+        said = site.shipper.run("doctor", expect=None, env={"PGPASSWORD": PASSWORD}).stdout
+        assert ("the password in" in said) == found and "hush" not in said
