@@ -1,4 +1,5 @@
 #include "dict/history.h"
+#include "dict/catalog/logical.h"
 
 #include "dict/ddl/versions.h"
 
@@ -171,6 +172,19 @@ static void visit_if_present(void *context, const Version *version)
     tour->failed = !tour->visit(tour->context, tour->database->info.name, version->definition.tree, tour->error);
 }
 
+/* Enough to read its catalog rows and their names, though no values. */
+static bool open_catalog(Database *database)
+{
+    const RendererSettings settings = {.major_version = (int)database->info.major_version,
+                                       .encoding = (int)database->info.encoding};
+    Error error;
+    logical_read_layouts(database);
+    if (renderer_open(&settings, &database->renderer, &error))
+        return true;
+    store_fail(database->store, &error);
+    return false;
+}
+
 bool history_visit_tables(const char *folder, TableVisit *visit, void *context, Error *error)
 {
     Store *store = NULL;
@@ -179,8 +193,11 @@ bool history_visit_tables(const char *folder, TableVisit *visit, void *context, 
     Tour tour = {.visit = visit, .context = context, .error = error};
     Database *database;
     for (Scan scan = database_scan(); store && (database = database_next(store, &scan)); database_free(database)) {
+        if (database->removed || database->info.state != DATABASE_READY)
+            continue;
         tour.database = database;
-        versions_visit(database, PG_CLASS, visit_if_present, &tour);
+        if (open_catalog(database))
+            versions_visit(database, PG_CLASS, visit_if_present, &tour);
     }
     const bool visited = !tour.failed && (!store || store_check(store, error));
     store_close(store);

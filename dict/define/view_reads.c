@@ -11,13 +11,14 @@ typedef struct {
     json_t *tables; /* by OID */
 } Search;
 
-/* pg_depend does not list the columns of a whole row, as in to_json(customer). */
+/* pg_depend does not list the columns of a whole row, as in to_json(customer). A long query is stored out of line,
+ * where it cannot be read, so it may have one. */
 static bool reads_whole_rows(const Row *rule, uint32_t row_type)
 {
     Buffer scratch = {0};
     const Datum query = row_payload(rule, "ev_action", &scratch);
     char *variable = string_format(":varattno 0 :vartype %u ", row_type);
-    const bool found = query.size > 0 && memmem(query.bytes, query.size, variable, strlen(variable));
+    const bool found = query.size == 0 || memmem(query.bytes, query.size, variable, strlen(variable));
     free(variable);
     buffer_free(&scratch);
     return found;

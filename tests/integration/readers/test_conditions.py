@@ -197,3 +197,10 @@ def test_the_rest_is_refused_with_a_remedy_that_works(pipeline, database, condit
     refusal = by_placer(pipeline, database, condition)
     assert isinstance(refusal, str) and hint in refusal
     test_what_can_be_judged_is(pipeline, database, mended)
+
+
+def test_a_new_subscriber_is_judged_by_the_dictionary(pipeline):
+    rule = "--include", "public.t on insert where plain < 'b' and sorted > 'A'"
+    pipeline.home.run("subscriber", "create", "ordered", "--database", "bytes", *rule)
+    refused = pipeline.home.run("subscriber", "create", "collated", "--database", "english", *rule, expect=2)
+    assert 'collate "C"' in refused.stderr

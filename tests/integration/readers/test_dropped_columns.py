@@ -1,5 +1,6 @@
 """A dropped column's values arrive in no other column, unless the rules keep that one by name."""
 
+import random
 import re
 
 import pytest
@@ -13,6 +14,8 @@ WAYS = {
                      generated always as (case when null::xml is document then '' else card end) stored""",
     "view": "create materialized view shown as select id, upper(card) as digits from customer",
     "whole_row": "create materialized view shown as select to_json(c)::text as digits from customer c",
+    "long_view": f"""create materialized view shown as select to_json(c)::text as digits from customer c
+                     where id not in ({', '.join(map(str, random.Random(1).sample(range(9, 10 ** 9), 2000)))})""",
     "nested_view": """create view inner_view as select card from customer;
                       create materialized view shown as select card as digits from inner_view""",
     "grandchild": """create table middle() inherits (customer); create table shown() inherits (middle);
@@ -56,7 +59,7 @@ def test_the_stream_stops_until_the_remedy_is_followed(captured, way):
     stopped = captured.home.run("poll", way, expect=2)
     assert "may reveal" in stopped.stderr and "4111" not in stopped.stdout
     captured.home.run("subscriber", "create", f"{way}_mended", "--from", "oldest", "--database", way,
-                      "--transform", DROP, *remedy_in(stopped.stderr))
+                      "--transform", DROP, "--exclude", "public.middle", *remedy_in(stopped.stderr))
     lines = captured.home.run("poll", f"{way}_mended").stdout
     assert '"Bo"' in lines and "4111" not in lines
 
@@ -68,6 +71,13 @@ def test_a_read_of_the_source_is_refused_until_the_remedy_is_followed(captured, 
     refused = captured.home.run(*words, expect=2)
     script = captured.home.run(*words, *remedy_in(refused.stderr)).stdout
     assert "'Bo'" in script and "4111" not in script
+
+
+@pytest.mark.parametrize("way", ["nested_view", "grandchild"])
+def test_a_new_subscriber_is_refused(captured, way):
+    refused = captured.home.run("subscriber", "create", "late", "--database", way, "--transform", DROP,
+                                "--exclude", "public.middle", expect=2)
+    assert '"public.shown" may reveal dropped column "card" of "public.customer"' in refused.stderr
 
 
 def test_a_view_passes_once_its_columns_are_kept(captured):
