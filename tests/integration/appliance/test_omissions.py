@@ -78,6 +78,15 @@ def servers(module_sandbox):
     return Cluster.source(module_sandbox), Cluster.target(module_sandbox)
 
 
+@pytest.fixture(autouse=True)
+def drop_databases(servers):
+    """Files are much quicker to remove before they have reached the disk."""
+    yield
+    for server in servers:
+        for name, in server.rows("select datname from pg_database where datname like 'shop%'"):
+            server.sql(f"drop database {name} with (force)")
+
+
 @pytest.fixture
 def copy_of(module_sandbox, servers):
     return lambda schema=ITEM, settings="": Copy.of(module_sandbox, *servers, schema, settings)
