@@ -49,6 +49,7 @@ $(BUILD)/placer-ship: $(call objects_in,shipper) $(BUILD)/libcommon.a
 # Files that common/base/embed.h builds in.
 $(BUILD)/objects/apply/format/sql/script.o: $(wildcard apply/format/sql/*.sql)
 $(BUILD)/objects/apply/postgres/held/held.o: $(wildcard apply/postgres/held/*.sql)
+$(BUILD)/objects/apply/ddl/code_check.o: apply/ddl/code_check.sql
 $(BUILD)/objects/apply/load/dump_owners.o: $(wildcard apply/load/*.sql)
 $(BUILD)/objects/shipper/ddl_trigger/ddl_trigger.o: $(wildcard shipper/ddl_trigger/*.sql)
 $(BUILD)/objects/appliance/setup/template.o: appliance/setup/placer.conf

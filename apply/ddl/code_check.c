@@ -1,19 +1,51 @@
 #include "apply/ddl/code_check.h"
 
-#include "apply/ddl/code_query.h"
+#include "common/base/embed.h"
 #include "common/base/text.h"
 #include "common/json/print.h"
+#include "common/pg/authors.h"
 #include "common/pg/calls.h"
+#include "common/pg/own_objects.h"
 #include "common/pg/rows.h"
 #include "common/pg/token.h"
 
 #include <stdlib.h>
 
+EMBED_TEXT(CODE_CHECK_SQL, "apply/ddl/code_check.sql");
+
 #define STATEMENT "placer_code_check"
+
+/* The columns of its one row. The first two are null unless something is refused; the last three are a proof's. */
+enum {
+    CODE_ROLE,
+    CODE_OBJECT,
+    CODE_LOCK,
+    CODE_DIGEST,
+    CODE_TABLES,
+    CODE_OTHERS,
+};
 
 enum {
     MAX_ATTEMPTS = 5
 };
+
+/* Whatever adds code to a table or a type changes one of these rows. Those of pg_class change for other reasons too. */
+#define DIGEST(rows) "(SELECT coalesce(sum(hashtextextended(state, 0)), 0) FROM (" rows ") states(state))"
+#define TABLE_STATES(tables) \
+    "SELECT concat_ws(' ', oid::regclass, relowner, relispartition) FROM pg_class WHERE oid = ANY (" tables ")" \
+    " UNION ALL SELECT xmin::text FROM pg_attribute WHERE attrelid = ANY (" tables ") AND attnum > 0" \
+    " UNION ALL SELECT xmin::text FROM pg_trigger WHERE tgrelid = ANY (" tables ") AND tgenabled IN ('A', 'R')" \
+    " UNION ALL SELECT xmin::text FROM pg_rewrite WHERE ev_class = ANY (" tables ")" \
+    " UNION ALL SELECT xmin::text FROM pg_depend WHERE refclassid = 'pg_class'::regclass" \
+    "  AND refobjid = ANY (" tables ") AND (deptype <> 'n' OR classid = refclassid)"
+#define OTHER_STATES(others) \
+    " UNION ALL SELECT xmin::text FROM pg_type WHERE oid = ANY (" others ")" \
+    " UNION ALL SELECT xmin::text FROM pg_proc WHERE oid = ANY (" others ")" \
+    " UNION ALL SELECT xmin::text FROM pg_constraint WHERE contypid = ANY (" others ")" \
+    " UNION ALL SELECT xmin::text FROM pg_cast WHERE oid >= 16384" \
+    "  AND (castsource = ANY (" others ") OR casttarget = ANY (" others "))"
+#define TABLES_ARE_UNCHANGED "$1 = " DIGEST(TABLE_STATES("$2::oid[]"))
+#define ALL_IS_UNCHANGED "$1 = " DIGEST(TABLE_STATES("$2::oid[]") OTHER_STATES("$3::oid[]"))
 
 static json_t *add_root(json_t *roots, const char *schema, const char *name)
 {
@@ -89,16 +121,42 @@ bool code_proof_renew(PGconn *connection, const CodeProof *proof, bool *holds, E
     return asked;
 }
 
+static bool prepare_anew(PGconn *connection, Error *error)
+{
+    static const struct {
+        const char *word;
+        const char *sql;
+    } FILLINGS[] = {
+        {"@reads_replication_role", READS_REPLICATION_ROLE},
+        {"@has_powers", SQL_FUNCTION_HAS_POWERS},
+        {"@is_stand_in", NOBODY_CAN_BE_ROLE " AND shobj_description(r.oid, 'pg_authid') = '" STANDS_FOR_SUPERUSER "'"},
+        {"@digest", DIGEST(TABLE_STATES("tables") OTHER_STATES("others"))},
+    };
+    Buffer sql = {0};
+    buffer_add_text(&sql, "PREPARE " STATEMENT " AS ");
+    const char *rest = CODE_CHECK_SQL;
+    for (size_t at = 0; at < LENGTH_OF(FILLINGS); at++) {
+        const char *word = strstr(rest, FILLINGS[at].word);
+        buffer_add(&sql, rest, (size_t)(word - rest));
+        buffer_add_text(&sql, FILLINGS[at].sql);
+        rest = word + strlen(FILLINGS[at].word);
+    }
+    buffer_add_text(&sql, rest);
+    const bool prepared = pg_run(connection, buffer_text(&sql), PG_NO_PARAMETERS, error);
+    buffer_free(&sql);
+    return prepared;
+}
+
 /* Planning it takes many times as long as running it. */
 static bool prepare(CodeChecker *checker, Error *error)
 {
-    PGconn *connection = checker->connection;
+    if (checker->is_prepared)
+        return true;
     char *known = NULL;
     checker->is_prepared =
-        checker->is_prepared ||
-        (pg_query_value(connection, "SELECT 1 FROM pg_prepared_statements WHERE name = '" STATEMENT "'",
-                        PG_NO_PARAMETERS, &known, error) &&
-         (known || pg_run(connection, "PREPARE " STATEMENT " AS " CODE_QUERY, PG_NO_PARAMETERS, error)));
+        pg_query_value(checker->connection, "SELECT 1 FROM pg_prepared_statements WHERE name = '" STATEMENT "'",
+                       PG_NO_PARAMETERS, &known, error) &&
+        (known || prepare_anew(checker->connection, error));
     free(known);
     return checker->is_prepared;
 }

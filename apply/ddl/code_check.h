@@ -20,7 +20,7 @@
 typedef struct {
     PGconn *connection;
     const char *trusted_roles;
-    bool is_prepared; /* its statement is known to be; clear this after DEALLOCATE */
+    bool is_prepared; /* its statement is known to be */
 } CodeChecker;
 
 typedef enum {

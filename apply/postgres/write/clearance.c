@@ -22,8 +22,6 @@ void clearances_forget(Clearances *clearances)
 static bool check(Clearances *clearances, json_t *roots, CodeUse use, Clearance *clearance, Error *error)
 {
     Session *session = clearances->session;
-    clearances->checker.is_prepared &= clearances->forgettings == session->forgettings;
-    clearances->forgettings = session->forgettings;
     const bool passed =
         session_wait(session, error) && code_check(&clearances->checker, roots, use, &clearance->proof, error);
     clearance->round = passed ? clearances->round : 0;

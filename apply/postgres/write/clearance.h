@@ -17,7 +17,6 @@ typedef struct {
 typedef struct {
     Session *session;
     CodeChecker checker;
-    uint64_t forgettings; /* the session's, when the checker was last used */
     uint64_t round;
     Map functions; /* a Clearance for each FunctionName */
 } Clearances;

@@ -147,10 +147,13 @@ bool session_run(Session *session, const char *sql, Error *error)
 
 bool session_forget_statements(Session *session, Error *error)
 {
-    if (!session_run(session, "DEALLOCATE ALL", error))
+    /* What was made by PREPARE is not this session's to drop: the check of code is slow to plan. */
+    if (!session_run(session,
+                     "DO $$ BEGIN EXECUTE (SELECT concat(string_agg('DEALLOCATE ' || quote_ident(name), ';'))"
+                     " FROM pg_prepared_statements WHERE NOT from_sql); END $$",
+                     error))
         return false;
     map_free(&session->prepared, free);
-    session->forgettings++;
     return true;
 }
 

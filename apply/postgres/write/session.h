@@ -22,7 +22,6 @@ typedef struct {
     PGconn *connection; /* use it directly only after session_wait() */
     Map prepared;       /* by a hash of the text */
     uint64_t statement_count;
-    uint64_t forgettings; /* how often all prepared statements were dropped */
     Expectation pending[SESSION_MAX_PENDING];
     size_t pending_count;
     Buffer formats;

@@ -16,6 +16,7 @@ CODE = """set role clerk; create sequence own.runs;
     create function own.test(int) returns bool immutable language plpgsql as $$ begin return own.count(); end $$;
     create function own.fire() returns trigger language plpgsql as $$ begin perform own.count(); return new; end $$;
     reset role; create table public.seen (id int);
+    create function public.run() returns trigger language plpgsql as $$ begin execute tg_argv[0]; return new; end $$;
     create function public.audit() returns trigger language plpgsql
         as $$ begin insert into public.seen values (new.id); return new; end $$"""
 TRIGGER = """create trigger mine before insert or update or delete on own.item for each row execute function own.fire();
@@ -30,6 +31,9 @@ ADDITIONS = {
         row execute function own.fire(); alter table own.item enable replica trigger mine""", UNTRIGGER),
     "condition of a trigger": ("create trigger mine after insert on own.item for each row when (own.test(new.id))"
                                f" execute function public.audit() {ALWAYS}", UNTRIGGER),
+    "arguments of a trigger": ("create trigger mine after insert on own.item for each row"
+                               f" execute function public.run('select own.count()') {ALWAYS}", UNTRIGGER),
+    "trigger of a partition": (TRIGGER.replace("own.item", "own.sale_1"), "drop trigger mine on own.sale_1"),
     "rule": ("""create rule mine as on insert to own.item do also select own.count();
                 alter table own.item enable always rule mine""", "drop rule mine on own.item"),
     "check": ("alter table own.item add constraint mine check (own.test(id))",
@@ -199,6 +203,21 @@ def test_loads_and_comparisons_stop_until_the_role_is_trusted(copy):
     replica.pipeline.configure("trusted_roles = clerk")
     replica.home.run(*reload)
     assert replica.target_rows("select n, is_called from own.item, own.runs") == [(1, True)]
+
+
+@pytest.mark.parametrize("addition, remedy", [ADDITIONS["trigger"], ADDITIONS["default"], ADDITIONS["index"]],
+                         ids=["trigger", "default", "index"])
+def test_a_first_load_into_the_owners_table_stops(replicate, addition, remedy):
+    pipeline = replicate(SCHEMA, on_target=SCHEMA + "; reset role;" + CODE).pipeline
+    pipeline.home.run("remove", "main", "--yes")
+    pipeline.configure()
+    pipeline.source.sql(INSERT, pipeline.database)
+    pipeline.target.sql(addition, pipeline.database, "clerk")
+    assert REFUSAL in pipeline.home.run("instantiate", "main", expect=1).stderr
+    assert pipeline.target.rows("select is_called from own.runs", database=pipeline.database) == [(False,)]
+    pipeline.target.sql(remedy, pipeline.database)
+    pipeline.home.run("instantiate", "main")
+    assert pipeline.target.rows("select n from own.item", database=pipeline.database) == [(1,)]
 
 
 def test_a_handler_does_not_lead_to_the_owners_code(copy):
