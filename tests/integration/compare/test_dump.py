@@ -52,7 +52,8 @@ def test_a_dump_of_an_apply_equals_its_first_load(copy_of):
 include = public.child where region = 'north'
 transform = rename table public.child to north.kid
 transform = rename column public.child.region to area
-transform = drop column public.child.card""")
+transform = drop column public.child.card
+transform = keep column public.child.first""")
     script = copy.home.run("dump", "main").stdout
     assert "4111" not in script
     restore(copy.target, "dumped", script)
