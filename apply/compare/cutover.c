@@ -1,6 +1,7 @@
 #include "apply/compare/cutover.h"
 
 #include "apply/compare/judge.h"
+#include "apply/compare/judging.h"
 #include "apply/compare/lacks.h"
 #include "apply/compare/lag.h"
 #include "apply/compare/print.h"
@@ -79,9 +80,8 @@ static bool compare_in_place(const Check *check, Error *error)
     log_info("apply \"%s\" is not running, so the tables are compared as they stand", check->settings->name);
     const Judge judge = {.settings = check->settings, .inventory = &check->inventory, .target = check->target};
     json_t *report = json_object();
-    const bool compared =
-        pg_run(check->target, "begin isolation level repeatable read read only", PG_NO_PARAMETERS, error) &&
-        judge_tables(&judge, report, error) && pg_run(check->target, "commit", PG_NO_PARAMETERS, error);
+    const bool compared = judging_begin(&judge, error) && judge_tables(&judge, report, error) &&
+                          pg_run(check->target, "commit", PG_NO_PARAMETERS, error);
     add_table_lacks(check, json_object_get(report, "tables"));
     json_decref(report);
     return compared;

@@ -167,6 +167,7 @@ void columns_drop(Migration *migration)
 
 static bool has_rows(Carrier *carrier, const Change *table)
 {
+    carrier_check_code(carrier, carrier_name(carrier, table->after));
     return carrier_value(carrier, carrier_sql(carrier, "SELECT 1 FROM %s LIMIT 1", carrier_name(carrier, table->after)),
                          PG_NO_PARAMETERS);
 }
@@ -243,6 +244,7 @@ static void regenerate_column(Migration *migration, const Change *table, const j
     Carrier *carrier = migration->carrier;
     const char *expression = generating_expression(migration, table, column);
     const char *name = carrier_name(carrier, table->after);
+    carrier_check_code(carrier, name);
     if (expression &&
         carrier_try(
             carrier,

@@ -163,8 +163,11 @@ static void add_part(Buffer *out, const Carrier *carrier, const Match *match, ch
 const char *passive_sql(Carrier *carrier, const char *sql)
 {
     Buffer out = {0};
+    bool is_rewritten = false;
+    const char *original = sql;
     for (Match match; *sql;) {
         const Rewrite *rewrite = next_statement(&sql, &match);
+        is_rewritten |= rewrite != NULL;
         for (const char *next = rewrite ? rewrite->replacement : "@s"; *next; next++) {
             if (*next == '@')
                 add_part(&out, carrier, &match, *++next);
@@ -173,6 +176,9 @@ const char *passive_sql(Carrier *carrier, const char *sql)
         }
         buffer_add_text(&out, *match.end == ';' ? ";" : "");
     }
+    /* Its names are now inside literals, where carrier_try() does not look. */
+    if (is_rewritten)
+        carrier_check_code(carrier, original);
     return carrier_keep(carrier, &out);
 }
 

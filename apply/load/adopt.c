@@ -115,6 +115,8 @@ static void adopt_object(Adoption *adoption, const Rows *objects, size_t row)
         name = rule_set_column_name(settings->rules, settings->database, &table, name);
     if (!host.name || !name)
         return;
+    if (*host.name)
+        carrier_check_code(target, carrier_sql(target, "%I.%I", host.schema, host.name));
     const bool is_real_view =
         text_equal(kind, "view") &&
         carrier_value(target, "SELECT 1 FROM pg_matviews WHERE schemaname = $1 AND matviewname = $2",

@@ -1,5 +1,6 @@
 #include "apply/load/copy_sql.h"
 
+#include "apply/ddl/code_path.h"
 #include "apply/postgres/history.h"
 #include "common/base/text.h"
 #include "common/pg/sql.h"
@@ -68,6 +69,17 @@ static const char *select_rows(Carrier *carrier, const TablePlan *plan, const ch
     return carrier_keep(carrier, &sql);
 }
 
+/* Planning a query inlines the functions of the table's indexes, which may need a search_path. The session keeps the
+ * result, so the rows can then be read with none, as the text of their values requires. */
+static const char *prepare_for_query(Load *load, const TablePlan *plan)
+{
+    Buffer sql = {0};
+    code_path_add_for_rows(&sql, load->settings->trusted_roles);
+    sql_format(&sql, "SELECT FROM ONLY %I.%I WHERE false; SET search_path = '';", plan->source->schema,
+               plan->source->name);
+    return carrier_keep(&load->target, &sql);
+}
+
 static CopyStatements history_statements(Load *load, const LoadTable *table, const char *rows)
 {
     Carrier *carrier = &load->target;
@@ -95,7 +107,8 @@ CopyStatements copy_statements(Load *load, const LoadTable *table, PageRange pag
                            : carrier_sql(carrier, "(%s)", rows);
     const char *format = columns.binary ? "binary" : "text";
     return (CopyStatements){
-        carrier_sql(carrier, "COPY %s TO STDOUT (FORMAT %s)", what, format),
+        carrier_sql(carrier, "%sCOPY %s TO STDOUT (FORMAT %s)", is_whole ? "" : prepare_for_query(load, plan), what,
+                    format),
         carrier_sql(carrier, "COPY %s %s FROM STDIN (FORMAT %s, FREEZE %s)", table->name,
                     *names ? carrier_sql(carrier, "(%s)", names) : "", format, freeze ? "on" : "off"),
     };

@@ -1,5 +1,6 @@
 #include "apply/postgres/held/held.h"
 
+#include "apply/ddl/code_check.h"
 #include "apply/ddl/code_path.h"
 #include "apply/postgres/books/books.h"
 #include "apply/postgres/books/seal.h"
@@ -123,12 +124,33 @@ static bool take_outcome(const json_t *outcome, Release release, json_t *differe
     return true;
 }
 
+/* Validating a check and computing a column run the table's code with this role's rights. */
+static bool check_code(PGconn *target, const ApplySettings *settings, Error *error)
+{
+    PGresult *held = pg_query(
+        target,
+        "SELECT nspname, coalesce(relname, typname) FROM placer.held h LEFT JOIN pg_class c ON c.oid = h.relation"
+        " LEFT JOIN pg_type t ON t.oid = h.domain JOIN pg_namespace n ON n.oid = coalesce(relnamespace, typnamespace)"
+        " WHERE h.apply = $1 AND h.kind IN ('checks', 'columns', 'view', 'jobs')",
+        PG_PARAMETERS(settings->id.text), error);
+    json_t *roots = json_array();
+    for (int row = 0; row < PQntuples(held); row++)
+        code_add_name(roots, pg_text(held, row, 0), pg_text(held, row, 1), false);
+    CodeChecker checker = {.connection = target, .trusted_roles = settings->trusted_roles};
+    const bool checked =
+        held && (json_array_size(roots) == 0 || code_check(&checker, roots, CODE_FOR_ALTERING, NULL, error));
+    json_decref(roots);
+    PQclear(held);
+    return checked;
+}
+
 bool held_release(PGconn *target, const ApplySettings *settings, Release release, json_t *differences, Error *error)
 {
     Buffer path = {0};
     code_path_add_always(&path, settings->trusted_roles);
     json_t *outcomes = NULL;
-    bool released = pg_run(target, buffer_text(&path), PG_NO_PARAMETERS, error) &&
+    bool released = check_code(target, settings, error) &&
+                    pg_run(target, buffer_text(&path), PG_NO_PARAMETERS, error) &&
                     pg_query_rows(target, "SELECT * FROM placer.held_release($1, $2)",
                                   PG_PARAMETERS(settings->id.text, release.source), &outcomes, error) &&
                     pg_run(target, "SET search_path = pg_catalog, pg_temp", PG_NO_PARAMETERS, error);

@@ -122,7 +122,7 @@ def test_a_roles_code_never_runs_with_the_applys_rights(feed):
     feed.catch_up()
     feed.assert_equal()
     reasons = not_carried(feed.target)
-    assert len(reasons) == 10 and all("trusted_roles" in reason for reason in reasons.values()), str(reasons)
+    assert len(reasons) == 8 and all("trusted_roles" in reason for reason in reasons.values()), str(reasons)
     assert feed.target.rows("table early_view union all table late_view") == [(1,), (1,)]
 
 

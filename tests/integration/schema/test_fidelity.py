@@ -76,5 +76,5 @@ def test_functions_find_unqualified_names_only_where_no_other_role_can_put_one(f
     feed.target.sql("revoke create on schema public from guest")
     feed.catch_up()
     feed.source.sql("revoke create on schema public from guest")
-    feed.home.run("cutover", "main", "--yes")
+    feed.home.run("remove", "main", "--yes")
     assert_same_schema(feed.source, feed.target)

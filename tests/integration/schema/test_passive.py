@@ -333,6 +333,18 @@ def test_a_cutover_that_fails_or_is_killed_changes_nothing(feed):
     assert_same_schema(feed.source, target)
 
 
+def test_cutover_runs_no_code_that_a_tables_owner_has_added(feed):
+    feed.source.sql(EVERYTHING + "create role keeper login; alter table pay owner to keeper")
+    feed.target.sql("create role keeper login; create schema own authorization keeper")
+    feed.set_up()
+    feed.target.sql("""create function own.who() returns text immutable language sql as 'select current_user::text';
+        alter table pay add constraint placer_generates_who check (true or row(who, own.who()) is null)""",
+                    user="keeper")
+    assert "keeper" in feed.home.run("cutover", "main", "--yes", "--force", expect=1).stderr
+    assert "keeper" in feed.home.run("remove", "main", "--yes", expect=1).stderr
+    assert feed.target.rows("select who from pay") == [("Ann",)]
+
+
 def test_two_way_and_onward(sandbox):
     west, east = Cluster.source(sandbox, "west"), Cluster.source(sandbox, "east")
     far = Cluster.target(sandbox)
