@@ -34,8 +34,9 @@ static Scn beyond_gap(Agent *agent, SegmentId id)
         !segment_name_parse(agent->server.archived.text, size, &last.timeline, &last.start) ||
         !history_span(&inventory->newest, last.timeline) || last.start < id.start)
         return 0;
+    /* A folder that is filled from another may be a log behind. */
     if (agent->settings->archive_dir)
-        return folder_lacks(agent, id) ? last.start + size : 0;
+        return (last.start > id.start || !agent->listing.last[0]) && folder_lacks(agent, id) ? last.start + size : 0;
     return last.start > id.start ? last.start : 0;
 }
 
