@@ -42,6 +42,7 @@ static const Rewrite REWRITES[] = {
     {"CREATE DOMAIN %", "@s; SELECT placer.held_take_all(@a, NULL, @1)"},
     {"ALTER TABLE ?ONLY % ADD CONSTRAINT % CHECK", "SELECT placer.held_add_check(@a, @1, NULL, @y, 'CHECK ' || @l)"},
     {"ALTER DOMAIN % ADD CONSTRAINT % CHECK", "SELECT placer.held_add_check(@a, NULL, @1, @y, 'CHECK ' || @l)"},
+    {"ALTER TABLE ?ONLY % ADD CONSTRAINT % NOT NULL", "@s; SELECT placer.held_take_not_null(@a, @1, @y)"},
     {"ALTER TABLE % VALIDATE CONSTRAINT %", "SELECT placer.held_before_validate(@a, @1, NULL, @y); @s"},
     {"ALTER DOMAIN % VALIDATE CONSTRAINT %", "SELECT placer.held_before_validate(@a, NULL, @1, @y); @s"},
     {"ALTER TABLE ?ONLY % ATTACH PARTITION %", "SELECT placer.held_before_attach(@a, @1, @2); @s"},

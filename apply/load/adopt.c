@@ -27,7 +27,8 @@
 
 static const char CATALOG_OBJECTS[] = FIRING_FOR_APPLY
     " UNION ALL SELECT CASE conrelid WHEN 0 THEN 'domain check' ELSE 'check' END, greatest(conrelid, contypid),"
-    "   conname, NULL FROM pg_constraint WHERE contype = 'c' AND coninhcount = 0 AND oid >= 16384"
+    "   conname, NULL FROM pg_constraint WHERE coninhcount = 0 AND oid >= 16384"
+    "   AND (contype = 'c' OR contype = 'n' AND NOT convalidated)"
     " UNION ALL SELECT 'column', attrelid, attname, NULL FROM pg_attribute WHERE attgenerated = 's'"
     " UNION ALL SELECT 'view', oid, '', NULL FROM pg_class WHERE relkind = 'm'"
     " UNION ALL SELECT 'jobs', oid, '', NULL FROM " JOB_TABLE " jobs";

@@ -149,8 +149,11 @@ Indexes structure_list_indexes(Load *load, ScriptItem *script)
     size_t count = 0;
     json_t *owners = statement_sequence_owners(load);
     for (size_t index = 0; index < load->archive.count; index++) {
-        if (is_due(load, script, index, PHASE_INDEXES))
-            count += statement_prepare(load, owners, &script[index], &statements[count]);
+        Statement *next = &statements[count];
+        if (!is_due(load, script, index, PHASE_INDEXES) || !statement_prepare(load, owners, &script[index], next))
+            continue;
+        next->sql = passive_sql(&load->target, next->sql); /* it may be a NOT NULL that is NOT VALID */
+        count++;
     }
     json_decref(owners);
     return indexes_from(load, statements, count);

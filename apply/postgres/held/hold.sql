@@ -192,6 +192,23 @@ BEGIN
     PERFORM placer.held_note(apply, 'checks', rel, dom, '', NULL);
 END $$;
 
+-- From PostgreSQL 18, NOT NULL can be NOT VALID too. It is held as a check, whose second argument tells it apart.
+CREATE FUNCTION placer.held_take_not_null(apply text, rel regclass, name text) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    k record;
+BEGIN
+    FOR k IN SELECT attname, connoinherit, obj_description(c.oid, 'pg_constraint') AS remark
+             FROM pg_constraint c JOIN pg_attribute ON (attrelid, attnum) = (conrelid, conkey[1])
+             WHERE (conrelid, conname, contype, coninhcount) = (rel, name::name, 'n', 0) AND NOT convalidated
+    LOOP
+        EXECUTE format('ALTER TABLE %s DROP CONSTRAINT %I', rel, name);
+        PERFORM placer.held_add_check(apply, rel, NULL, name, format(
+            'CHECK (num_nulls(%I, ''held NOT NULL''::text) = 0)%s NOT VALID', k.attname,
+            CASE WHEN k.connoinherit THEN ' NO INHERIT' END));
+        EXECUTE format('COMMENT ON CONSTRAINT %I ON %s IS %L', name, rel, k.remark);
+    END LOOP;
+END $$;
+
 -- A child's check must read as its parent's of that name does.
 CREATE FUNCTION placer.held_match_check(apply text, child regclass, name text) RETURNS void LANGUAGE sql AS $$
     SELECT placer.held_remake_check(child, NULL, name, true), placer.held_note(apply, 'checks', child, NULL, '', NULL)
@@ -462,7 +479,7 @@ BEGIN
         PERFORM placer.held_take_check(apply, NULL, t.oid::regtype, name)
         FROM pg_type t JOIN pg_namespace n ON n.oid = typnamespace WHERE (nspname, typname) = (schema::name, host::name);
     WHEN kind = 'check' THEN
-        PERFORM placer.held_take_check(apply, rel, NULL, name);
+        PERFORM placer.held_take_check(apply, rel, NULL, name), placer.held_take_not_null(apply, rel, name);
     WHEN kind = 'column' THEN
         PERFORM placer.held_take_column(apply, rel, name);
     WHEN kind = 'view' THEN

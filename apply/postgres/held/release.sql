@@ -46,7 +46,21 @@ BEGIN
     RETURN nullif(array_to_string(differences, '; '), '');
 END $$;
 
+-- The source may have validated it since, and then the column has a NOT NULL already.
+CREATE FUNCTION placer.held_release_not_nulls(rel regclass) RETURNS void LANGUAGE sql AS $$
+    SELECT placer.held_run(array_agg(concat(
+        format('ALTER TABLE %s DROP CONSTRAINT %I;', rel, conname),
+        CASE WHEN NOT attnotnull THEN concat(
+            format('ALTER TABLE %s ADD CONSTRAINT %I NOT NULL %I %s NOT VALID;', rel, conname, attname,
+                   CASE WHEN connoinherit THEN 'NO INHERIT' END),
+            placer.held_comment(format('CONSTRAINT %I ON %s', conname, rel), 'pg_constraint'::regclass, k.oid)) END)))
+    FROM placer.held_checks(rel, NULL) k JOIN pg_attribute ON (attrelid, attnum) = (rel, conkey[1])
+    WHERE coninhcount = 0 AND placer.held_is_passive(k)
+        AND strpos(pg_get_constraintdef(k.oid), format('num_nulls(%I, ''held NOT NULL''::text)', attname)) > 0
+$$;
+
 CREATE FUNCTION placer.held_release_checks(rel regclass, dom regtype) RETURNS text LANGUAGE sql AS $$
+    SELECT placer.held_release_not_nulls(rel);
     SELECT string_agg(format('check %I is NOT VALID, because ', conname) || problem, '; ')
     FROM (SELECT conname FROM placer.held_checks(rel, dom) k WHERE coninhcount = 0 AND placer.held_is_passive(k)
           ORDER BY 1) passive, placer.held_remake_check(rel, dom, conname, false) problem

@@ -96,7 +96,7 @@ def test_old_rows_that_break_a_check_stop_no_load_rewrite_or_update(feed):
     feed.source.sql(SLUG.format("$1") + tables.format("loaded") + "select pg_sleep(1.2)")
     feed.set_up()
     feed.source.sql(tables.format("streamed") + SLUG.format("replace($1, ' ', '-')") + "select pg_sleep(1.2)")
-    feed.source.sql("".join(
+    feed.source.sql("set app.age = '100 years';" + "".join(
         f"""alter table {name}_fee alter id type bigint; alter table {name}_fee validate constraint later;
             alter table {name}_fee rename n to amount; alter table {name}_fee rename constraint later to checked;
             update {name} set n = 1, code = 'a-b';
@@ -117,6 +117,19 @@ def test_old_rows_that_break_a_check_stop_no_load_rewrite_or_update(feed):
     feed.source.sql("".join(f"""alter table {name}_fee drop constraint {name}_fee_at_check,
                                     add constraint {name}_fee_at_check check (at > now() - interval '1 s') not valid;"""
                             for name in ("loaded", "streamed")))
+    assert_same_schema(feed.source, feed.target)
+
+
+@pytest.mark.skipif(PG_VERSION < 18, reason="NOT NULL can be NOT VALID from PostgreSQL 18")
+def test_old_nulls_under_a_not_null_stop_no_rewrite(feed):
+    feed.source.sql("""create table fee (id int primary key, n int); insert into fee values (1, null);
+                       alter table fee add constraint given not null n not valid""")
+    feed.set_up()
+    feed.source.sql("alter table fee alter id type bigint")
+    follow(feed)
+    with pytest.raises(psycopg2.errors.CheckViolation):
+        feed.target.rows("insert into fee values (2, null)")
+    assert cut_over(feed) == {}
     assert_same_schema(feed.source, feed.target)
 
 
@@ -345,6 +358,26 @@ def test_cutover_runs_no_code_that_a_tables_owner_has_added(feed):
     assert feed.target.rows("select who from pay") == [("Ann",)]
 
 
+def test_the_last_apply_to_end_restores_what_both_hold(feed):
+    table = NOTE + """create table pay (id int primary key); create trigger logs after insert on pay
+                      for each row execute function note(); alter table pay enable always trigger logs"""
+    feed.source.sql("create database south")
+    for database in "app", "south":
+        feed.source.sql(table, database)
+    south = Pipeline(feed.sandbox, feed.source, name="south", database="south")
+    south.home.configure(f"[apply main]\ndatabase = south\nsource = {feed.source.conninfo_for('south')}\n"
+                         f"target = {feed.target.conninfo}\n")
+    feed.set_up()
+    south.set_up()
+    south.home.run("instantiate", "main", "--append")
+    cut_over(feed)
+    feed.source.sql("insert into pay values (1)", "south")
+    south.catch_up()
+    assert feed.target.value("select count(*) from audit") == 1
+    cut_over(south)
+    assert feed.target.value("select tgenabled from pg_trigger where tgname = 'logs'") == "A"
+
+
 def test_two_way_and_onward(sandbox):
     west, east = Cluster.source(sandbox, "west"), Cluster.source(sandbox, "east")
     far = Cluster.target(sandbox)
@@ -392,3 +425,11 @@ def test_pg_crons_jobs_start_at_cut_over(sandbox):
     assert cut_over(feed) == {}
     assert target.rows(active) == [("loaded",), ("resumed",), ("streamed",)]
     assert target.rows("select tgname from pg_trigger") == source.rows("select tgname from pg_trigger")
+
+    feed.home.run("instantiate", "main", "--no-copy")
+    feed.catch_up()
+    assert target.rows(active) == []
+    source.sql("drop extension pg_cron; create extension pg_cron;" + schedule.format("anew"))
+    feed.catch_up()
+    assert "cron.alter_job(1, active := true)" in feed.home.run("remove", "main", "--yes").stderr
+    assert target.rows("select jobname, active from cron.job") == [("anew", False)]
