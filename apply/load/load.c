@@ -205,7 +205,7 @@ static void read_sequence(Load *load, Carrier *source, const json_t *sequence, c
     tree_set_text(value, "last_value", rows_cell(&rows, 0, 0));
     tree_set_bool(value, "is_called", text_equal(rows_cell(&rows, 0, 1), "t"));
     tree_set_text(value, "scn", scn);
-    tree_set_bool(value, "restarts", load->request->reload && load->first);
+    tree_set_bool(value, "restarts", load->request && load->request->reload && load->first);
     tree_set(values, carrier_name(source, sequence), value);
 }
 
