@@ -216,7 +216,8 @@ CREATE FUNCTION placer.held_match_check(apply text, child regclass, name text) R
     SELECT NULL::void
 $$;
 
-CREATE FUNCTION placer.held_before_attach(apply text, parent regclass, child regclass) RETURNS void LANGUAGE plpgsql AS $$
+CREATE FUNCTION placer.held_before_attach(apply text, parent regclass, child regclass) RETURNS void
+LANGUAGE plpgsql AS $$
 BEGIN
     PERFORM placer.held_match_check(apply, child, conname)
     FROM placer.held_checks(parent, NULL) k WHERE placer.held_is_passive(k);
@@ -427,7 +428,8 @@ DECLARE
     switched boolean;
 BEGIN
     SET LOCAL session_replication_role = origin;
-    EXECUTE format('UPDATE %s SET active = $2 WHERE jobid = $1 AND active <> $2 RETURNING true', placer.held_job_table())
+    EXECUTE format('UPDATE %s SET active = $2 WHERE jobid = $1 AND active <> $2 RETURNING true',
+                   placer.held_job_table())
     INTO switched USING job, active;
     EXECUTE format('SET LOCAL session_replication_role = %L', earlier);
     RETURN switched IS TRUE;
@@ -436,7 +438,8 @@ END $$;
 -- All kinds
 
 -- After any DDL: forgets what is gone, and has each table with a held column compute it for its own writers. That
--- trigger's name sorts after the user's, which may change the row. Each partition has its own, so that it can be attached.
+-- trigger's name sorts after the user's, which may change the row. Each partition has its own, so that it can be
+-- attached.
 CREATE FUNCTION placer.held_tidy() RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     statement text;
@@ -477,7 +480,8 @@ BEGIN
         PERFORM placer.held_take_firing(apply, kind, rel, name, state);
     WHEN kind = 'domain check' THEN
         PERFORM placer.held_take_check(apply, NULL, t.oid::regtype, name)
-        FROM pg_type t JOIN pg_namespace n ON n.oid = typnamespace WHERE (nspname, typname) = (schema::name, host::name);
+        FROM pg_type t JOIN pg_namespace n ON n.oid = typnamespace
+        WHERE (nspname, typname) = (schema::name, host::name);
     WHEN kind = 'check' THEN
         PERFORM placer.held_take_check(apply, rel, NULL, name), placer.held_take_not_null(apply, rel, name);
     WHEN kind = 'column' THEN

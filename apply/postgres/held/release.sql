@@ -141,8 +141,8 @@ DECLARE
 BEGIN
     IF EXISTS (SELECT FROM placer.held o WHERE o.apply = $1 AND kind = 'jobs' AND relation = placer.held_job_table())
     THEN
-        EXECUTE format('DROP TRIGGER IF EXISTS placer_held_job ON %1$s; DROP TRIGGER IF EXISTS placer_held_jobs ON %1$s',
-                       placer.held_job_table());
+        EXECUTE format('DROP TRIGGER IF EXISTS placer_held_job ON %1$s;'
+                       'DROP TRIGGER IF EXISTS placer_held_jobs ON %1$s', placer.held_job_table());
     END IF;
     FOR item IN SELECT * FROM placer.held_list(apply) LOOP
         h := item.held;

@@ -68,7 +68,8 @@ $$;
 CREATE FUNCTION placer.held_index_settings(index oid) RETURNS text LANGUAGE sql STABLE AS $$
     SELECT concat(
         format('ALTER INDEX %s SET (', name) || placer.held_options(reloptions) || ');',
-        (SELECT format('ALTER INDEX %s SET TABLESPACE %I;', name, spcname) FROM pg_tablespace WHERE oid = reltablespace),
+        (SELECT format('ALTER INDEX %s SET TABLESPACE %I;', name, spcname)
+         FROM pg_tablespace WHERE oid = reltablespace),
         (SELECT string_agg(format('ALTER INDEX %s ALTER %s SET STATISTICS %s;', name, attnum, attstattarget), '')
          FROM pg_attribute WHERE attrelid = index AND attstattarget >= 0),
         (SELECT format('ALTER INDEX %s ATTACH PARTITION %s;', inhparent::regclass, name)
@@ -80,8 +81,8 @@ CREATE FUNCTION placer.held_index_settings(index oid) RETURNS text LANGUAGE sql 
     FROM pg_class c JOIN pg_index ON indexrelid = c.oid, placer.held_name(index) name WHERE c.oid = index
 $$;
 
--- What depends on these columns of a table and its children; with NULL, on the relation or its row type. Run each `undo`
--- in this order before the change, and each `redo` after it. What can be replaced in place keeps its identity.
+-- What depends on these columns of a table and its children; with NULL, on the relation or its row type. Run each
+-- `undo` in this order before the change, and each `redo` after it. What can be replaced in place keeps its identity.
 CREATE FUNCTION placer.held_dependents(rel regclass, columns name[], OUT undo text[], OUT redo text[])
 LANGUAGE sql STABLE AS $$
     WITH family AS (SELECT * FROM placer.held_family(rel)),
@@ -212,7 +213,8 @@ END $$;
 
 -- Puts a materialized view with that query in a relation's place; with NULL, a table with the same rows. Returns how
 -- the rows then differ, or NULL.
-CREATE FUNCTION placer.held_replace(rel regclass, query text, populated boolean, has_other_columns boolean DEFAULT false)
+CREATE FUNCTION placer.held_replace(rel regclass, query text, populated boolean,
+                                    has_other_columns boolean DEFAULT false)
 RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
     old pg_class := (SELECT c FROM pg_class c WHERE oid = rel);
