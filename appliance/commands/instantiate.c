@@ -48,7 +48,7 @@ static bool start_without_copy(const ApplySettings *settings, const Arguments *a
 static bool start_by_copy(const ApplySettings *settings, const Arguments *arguments, Error *error)
 {
     uint64_t jobs = default_jobs();
-    if (!arguments_number(arguments, "jobs", &jobs, error) || !refuse_together(arguments, "reload", "append", error))
+    if (!arguments_number(arguments, "jobs", &jobs, error))
         return false;
     if (jobs < 1 || jobs > POOL_MAX_WORKERS)
         return error_set(error, ERROR_CONFIG, NULL, "--jobs must be between 1 and %d", POOL_MAX_WORKERS);

@@ -138,7 +138,9 @@ static bool mark_ended(Consumer *consumer, void *context, Error *error)
 /* The apply ends first, so that it never writes to a target that is live. */
 static bool end_and_commit(const ApplySettings *settings, PGconn *target, Error *error)
 {
-    return consumer_update(settings->home, settings->name, mark_ended, NULL, error) &&
+    return pg_run(target, "update placer.apply set ended = true where apply = $1", PG_PARAMETERS(settings->id.text),
+                  error) &&
+           consumer_update(settings->home, settings->name, mark_ended, NULL, error) &&
            (pg_run(target, "commit", PG_NO_PARAMETERS, error) ||
             error_hint(error, "The apply has ended. Run the command again, before the application uses the target."));
 }

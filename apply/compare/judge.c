@@ -3,6 +3,7 @@
 #include "apply/compare/lag.h"
 #include "apply/compare/mend.h"
 #include "apply/postgres/books/snapshots.h"
+#include "apply/postgres/writers/writers.h"
 #include "common/base/log.h"
 #include "common/pg/rows.h"
 
@@ -45,7 +46,7 @@ static bool count_difference(void *context, const Difference *difference, Error 
         return true;
     if (difference->kind == DIFFERENCE_EXTRA && tally->refuse_extra)
         return error_set(error, ERROR_FAILED, "Give --keep-extra to leave such rows alone, or --yes to delete them.",
-                         "the target has rows that this source lacks, and other applies write to it too");
+                         "the target has rows that this source lacks, and the table has other writers");
     if (map_get(&tally->judge->overtaken,
                 lag_key_hash(tally->plan->source->oid, difference->key, difference->key_size))) {
         tally->overtaken++;
@@ -121,7 +122,7 @@ static uint64_t target_name_hash(const TablePlan *plan)
 /* What the target's books say of its tables, and what else writes to them. */
 typedef struct {
     Snapshots *loads;
-    bool other_applies;
+    Loop loop;
     Map merged; /* by target_name_hash(): those that the rules fill from several tables */
 } Books;
 
@@ -134,12 +135,7 @@ static bool read_books(const Judge *judge, Books *books, Error *error)
             map_put(&books->merged, target_name_hash(plan), plan);
     }
     map_free(&seen, NULL);
-    char *other = NULL;
-    const bool found = pg_query_value(judge->target, "select apply from placer.apply where apply <> $1",
-                                      PG_PARAMETERS(judge->settings->id.text), &other, error);
-    books->other_applies = other != NULL;
-    free(other);
-    return found && snapshots_load(judge->target, judge->settings->id.text, &books->loads, error);
+    return snapshots_load(judge->target, judge->settings->id.text, &books->loads, error);
 }
 
 static bool has_constant(const TablePlan *plan)
@@ -167,7 +163,7 @@ static bool is_refreshed_since(const Judge *judge, const TablePlan *plan, bool *
     return asked;
 }
 
-static bool judge_table(const Judge *judge, const Books *books, const TablePlan *plan, json_t *entry, bool *equal,
+static bool judge_table(const Judge *judge, Books *books, const TablePlan *plan, json_t *entry, bool *equal,
                         Error *error)
 {
     if (snapshots_await(books->loads, plan->source->oid)) {
@@ -182,17 +178,26 @@ static bool judge_table(const Judge *judge, const Books *books, const TablePlan 
         tree_set_text(entry, "skipped", "it was refreshed during the comparison");
         return true;
     }
+    Carrier carrier = {
+        .connection = judge->target, .settings = &(DdlSettings){.apply = judge->settings->id.text}, .error = error};
+    Loop *loop = judge->mend && plan->source->kind != 'm' ? &books->loop : NULL;
+    const Writers writers =
+        writers_find(&carrier, (WritersQuestion){.table = table_tree(plan->target), .loop = loop, .time = clock_now()});
+    const bool has_other = writers.other != NULL;
+    const bool is_mingled = writers.in_loop || (has_other && !writers.own_rows);
+    if (!carrier_free(&carrier))
+        return false;
     const bool merged = map_get(&books->merged, target_name_hash(plan)) != NULL;
     Tally tally = {
         .judge = judge,
         .plan = plan,
         .keep_extra = judge->keep_extra || (merged && !has_constant(plan)),
-        .refuse_extra = judge->mend && books->other_applies && !has_constant(plan) && !judge->may_delete_shared,
+        .refuse_extra = judge->mend && is_mingled && !judge->may_delete_shared,
     };
     Pair pair;
-    const bool judged = pair_open(plan, judge->inventory->snapshot.connection, judge->target,
-                                  merged || books->other_applies, &pair, error) &&
-                        judge_pair(&pair, &tally, entry, error);
+    const bool judged =
+        pair_open(plan, judge->inventory->snapshot.connection, judge->target, merged || has_other, &pair, error) &&
+        judge_pair(&pair, &tally, entry, error);
     *equal &= !pair.problem && total_of(&tally) == 0;
     pair_close(&pair);
     return judged || error_prefix(error, "table \"%s\".\"%s\"", plan->source->schema, plan->source->name);
@@ -201,7 +206,7 @@ static bool judge_table(const Judge *judge, const Books *books, const TablePlan 
 bool judge_tables(const Judge *judge, json_t *report, Error *error)
 {
     json_t *tables = tree_array(report, "tables");
-    Books books = {0};
+    Books books = {.loop = {.settings = judge->settings}};
     bool equal = true;
     bool judged = read_books(judge, &books, error);
     for (size_t i = 0; judged && i < judge->inventory->count; i++) {
@@ -223,6 +228,7 @@ bool judge_tables(const Judge *judge, json_t *report, Error *error)
     }
     log_progress_end();
     map_free(&books.merged, NULL);
+    loop_close(&books.loop);
     snapshots_free(books.loads);
     tree_set_bool(report, "equal", equal);
     return judged;

@@ -420,18 +420,41 @@ static void describe_gap(const Binding *binding, const Record *record, const Gap
     buffer_free(&load);
 }
 
+static bool stop_before(const Binding *binding, const Record *record, Scn scn, const Error *reason, Error *error)
+{
+    json_t *stop = json_object();
+    tree_set_scn(stop, "scn", scn);
+    tree_set_text(stop, "message", reason->message);
+    tree_set_text(stop, "hint", reason->hint);
+    if (json_equal(stop, record->stop) || record_update(binding, set_stop, stop, error))
+        *error = *reason;
+    json_decref(stop);
+    return false;
+}
+
 static bool stop_at_gap(const Binding *binding, const Record *record, const Gap *gap, Error *error)
 {
     Error reason;
     describe_gap(binding, record, gap, &reason);
-    json_t *stop = json_object();
-    tree_set_scn(stop, "scn", gap->transaction->commit_scn);
-    tree_set_text(stop, "message", reason.message);
-    tree_set_text(stop, "hint", reason.hint);
-    if (json_equal(stop, record->stop) || record_update(binding, set_stop, stop, error))
-        *error = reason;
-    json_decref(stop);
-    return false;
+    return stop_before(binding, record, gap->transaction->commit_scn, &reason, error);
+}
+
+bool binding_check_stop(const Binding *binding, Scn scn, const Error *reason, Error *error)
+{
+    Record record;
+    const bool passes = record_load(binding, &record, error) &&
+                        (scn <= record.accepted || stop_before(binding, &record, scn, reason, error));
+    record_free(&record);
+    return passes;
+}
+
+bool binding_is_accepted(const Binding *binding, Scn scn, bool *is_accepted, Error *error)
+{
+    Record record;
+    const bool loaded = record_load(binding, &record, error);
+    *is_accepted = loaded && scn <= record.accepted;
+    record_free(&record);
+    return loaded;
 }
 
 bool binding_check_gap(const Binding *binding, const Gap *gap, Error *error)

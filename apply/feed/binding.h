@@ -47,6 +47,9 @@ MUST_CHECK bool binding_note_load(const Binding *binding, Scn first_scn, Error *
 
 /* Fails with the gap and its remedy, unless that was accepted. */
 MUST_CHECK bool binding_check_gap(const Binding *binding, const Gap *gap, Error *error);
+/* The same for another reason to stop before the transaction that committed at scn. */
+MUST_CHECK bool binding_check_stop(const Binding *binding, Scn scn, const Error *reason, Error *error);
+MUST_CHECK bool binding_is_accepted(const Binding *binding, Scn scn, bool *is_accepted, Error *error);
 /* Adds a line for each thing that binding_accept() would take as it is. earlier may be NULL. */
 MUST_CHECK bool binding_list_unaccepted(const Binding *binding, const RuleSet *earlier, NameList *lines, Error *error);
 /* Takes the present rules, their databases, that gap and every stale table as they are. */

@@ -39,18 +39,64 @@ bool copies_is_own(const Load *load, const LoadTable *table)
     return names_equal(name_of(source), name) && snapshots_find_name(load->snapshots, name) == source->oid;
 }
 
-static bool has_other_writers(Load *load, const PendingTable *table)
+static Writers writers_of(Load *load, uint32_t oid, TableName copy)
+{
+    json_t *table = json_object();
+    tree_set_int(table, "oid", oid);
+    tree_set_text(table, "schema", copy.schema);
+    tree_set_text(table, "name", copy.name);
+    const Writers writers = writers_find(&load->target, (WritersQuestion){.table = table});
+    json_decref(table);
+    return writers;
+}
+
+static bool holds_other_rows(Load *load, const PendingTable *table, TableName copy)
 {
     const LoadTable *own = map_get(&load->tables_by_oid, table->oid);
-    return (own && own->shared) || journal_has(load, JOURNAL_APPENDED, table->oid) ||
-           carrier_value(&load->target, "SELECT 1 FROM placer.apply WHERE apply <> $1",
-                         PG_PARAMETERS(load->settings->id.text));
+    return table->keeps_deleted || (own && own->shared) || journal_has(load, JOURNAL_APPENDED, table->oid) ||
+           writers_of(load, table->oid, copy).other;
+}
+
+static bool has_rows(Carrier *target, const LoadTable *table)
+{
+    carrier_check_table(target, table->plan->target, CODE_FOR_READING);
+    return carrier_value(target, carrier_sql(target, "SELECT 1 FROM ONLY %s LIMIT 1", table->name), PG_NO_PARAMETERS);
+}
+
+bool copies_spare_others(Load *load, LoadTable *table, Error *error)
+{
+    const char *name = load->settings->name;
+    Loop *loop = table->plan->source->kind == 'm' ? NULL : &load->loop;
+    const Writers writers = writers_find(
+        &load->target, (WritersQuestion){.table = table_tree(table->plan->target), .loop = loop, .time = clock_now()});
+    if (!writers.other && !writers.in_loop)
+        return !load->target.failed;
+    table->treatment = TREATMENT_RELOAD;
+    if (writers.in_loop) {
+        error_set(error, ERROR_FAILED, NULL,
+                  "cannot reload %s: the target's own changes to it go to the source, and so would the reload",
+                  table->name);
+        return error_hint(error,
+                          "\"placer compare %s --converge\" mends it in place. Or pause the target's writes, let them "
+                          "reach the source, and \"placer remove\" the apply that brings them; after the reload, start "
+                          "that again with --no-copy.",
+                          name);
+    }
+    table->own_rows = writers.own_rows;
+    if (writers.own_rows || table->existing->kind != 'r' || !has_rows(&load->target, table))
+        return !load->target.failed;
+    error_set(error, ERROR_FAILED, NULL, "cannot reload %s: %s, and nothing tells their rows apart", table->name,
+              writers.other);
+    return error_hint(
+        error, "Delete this source's rows from it on the target, and add --append. %s",
+        carrier_sql(&load->target,
+                    "If that apply's home is gone, run there instead: DELETE FROM placer.apply WHERE apply = %L;",
+                    writers.apply));
 }
 
 bool copies_check_discard(Load *load, const PendingTable *table, TableName copy, Error *error)
 {
-    if (load->request->reload || journal_has(load, JOURNAL_STALE, table->oid) ||
-        !(table->keeps_deleted || has_other_writers(load, table)))
+    if (load->request->reload || journal_has(load, JOURNAL_STALE, table->oid) || !holds_other_rows(load, table, copy))
         return !load->target.failed;
     error_set(error, ERROR_FAILED, NULL,
               "table \"%s\".\"%s\" on the target must be loaded again, but may hold rows that the source does not",
@@ -129,6 +175,10 @@ static bool list_old(Copies *copies, PendingTable *table, Error *error)
     Load *load = copies->load;
     const uint64_t key = table_name_hash(table->copy);
     const Table *copy = load_find_on_target(load, table->copy);
+    if (copy && writers_of(load, table->oid, table->copy).other) {
+        log_info("\"%s\".\"%s\" stays on the target, since another apply writes it", copy->schema, copy->name);
+        return true;
+    }
     if (!copy || map_get(&copies->shared, key) || map_put(&load->old_copies, key, (void *)copy))
         return true;
     return copies_check_discard(load, table, table->copy, error) && copies_check_stays_closed(load, copy, error) &&

@@ -11,6 +11,8 @@ bool copies_is_own(const Load *load, const LoadTable *table);
 MUST_CHECK bool copies_check_discard(Load *load, const PendingTable *table, TableName copy, Error *error);
 /* Refuses to drop a table if the target's own row security would go with it. */
 MUST_CHECK bool copies_check_stays_closed(Load *load, const Table *copy, Error *error);
+/* For a table whose rows are to be replaced, if it has other writers: keeps to this source's rows, or refuses. */
+MUST_CHECK bool copies_spare_others(Load *load, LoadTable *table, Error *error);
 
 /* Lists in load->old_copies those whose rename or drop will now be passed over, and chooses the tables that go with
  * them. A table that had one of them as `existing` has none any more. */

@@ -108,13 +108,29 @@ static bool record_loaded(const Load *load, const LoadTable *table, Carrier *tar
     return !target->failed && load_record_snapshot(load, table, target->connection, target->error);
 }
 
+/* The rows are the source's, so they must not go back there. Each job writes a row of its own, and waits for none. */
+static void tag_transaction(Carrier *target)
+{
+    carrier_query(target,
+                  "INSERT INTO placer.progress (apply, ahead_from, scn, timeline, tag) SELECT apply,"
+                  " pg_lsn 'FFFFFFFF/0' + pg_backend_pid(), '0/0', 0, coalesce(source_tag, '') FROM placer.apply"
+                  " WHERE apply = $1",
+                  PG_PARAMETERS(target->settings->apply));
+    carrier_query(target, "DELETE FROM placer.progress WHERE apply = $1 AND ahead_from > 'FFFFFFFF/0'",
+                  PG_PARAMETERS(target->settings->apply));
+}
+
 static bool move_piece(Copy *copy, const Piece *piece, const Worker *worker, Carrier *target)
 {
     LoadTable *table = piece->table;
     for (bool retry = true; retry;) {
         carrier_run(target, "BEGIN");
+        if (table->in_loop)
+            tag_transaction(target);
         carrier_check_table(target, table->plan->target, CODE_FOR_WRITING);
-        if (piece->is_whole && starts_by_emptying(copy->load, table))
+        if (table->own_rows)
+            carrier_run(target, carrier_sql(target, "DELETE FROM ONLY %s WHERE %s", table->name, table->own_rows));
+        else if (piece->is_whole && starts_by_emptying(copy->load, table))
             carrier_empty_table(target, table->name);
         if (target->failed || !transfer(copy, piece, worker, target->error) ||
             !(end_target_copy(copy, piece, target, &retry) || retry))
@@ -232,7 +248,8 @@ static void add_pieces(Copy *copy, LoadTable *table, uint64_t total_pages)
     Load *load = copy->load;
     const bool is_new = table_is_made(table) && starts_by_emptying(load, table) &&
                         !tree_bool(table_tree(table->existing), "of_extension");
-    uint64_t count = is_new ? ((uint64_t)pages * load->request->jobs + total_pages / 2) / total_pages : 1;
+    uint64_t count =
+        is_new && !table->in_loop ? ((uint64_t)pages * load->request->jobs + total_pages / 2) / total_pages : 1;
     count = count < pages / LEAST_PIECE_PAGES ? count : pages / LEAST_PIECE_PAGES;
     count = count > 1 ? count : 1;
     if (count > 1)

@@ -5,6 +5,7 @@
 #include "apply/load/copies.h"
 #include "apply/load/copy.h"
 #include "apply/load/journal.h"
+#include "apply/load/listing.h"
 #include "apply/load/pg_dump.h"
 #include "apply/load/reload.h"
 #include "apply/load/selection.h"
@@ -139,6 +140,7 @@ static bool fill_target(Load *load, Error *error)
     if (!script_spare_books(load, script, error) || !structure_before_rows(load, script, error) ||
         (!load->settings->history && !load_sequences(load, error)) || !load_survey_target(load, error))
         return false;
+    listing_note(load);
     Indexes indexes = structure_list_indexes(load, script);
     return copy_tables(load, &indexes, error) && indexes_build_rest(&indexes, error) &&
            structure_after_indexes(load, script) && finish(load, error);
@@ -247,8 +249,10 @@ static bool adopt_target(Attempt *attempt, Error *error)
         !open_books(attempt, at ? NULL : load->snapshot.xids, at ? at : load->snapshot.bound, error) ||
         !target_rules_write(load->target.connection, load->settings, true, error))
         return false;
-    if (!at)
+    if (!at) {
         selection_mark_own_layouts(load);
+        listing_note(load);
+    }
     if (has_source && !load->settings->history && !load_sequences(load, error))
         return false;
     const Binding binding = apply_binding(load->settings);
@@ -305,12 +309,14 @@ static bool instantiate(const LoadRequest *given, AttemptWork *work, Scn at, Err
     bool done = start_lock(settings, &lock, error) && consumer_load(settings->home, settings->name, &earlier, error) &&
                 load_open(&attempt.load, &request, error);
     if (done) {
+        attempt.load.loop.settings = settings;
         start_recall_request(&earlier, &request);
         attempt.load.was_followed = start_was_followed(&earlier) && work == copy_into_target;
         attempt.load.first = !attempt.load.was_followed || start_is_unfinished_first(&earlier) ||
                              (request.reload && request.patterns.count == 0);
         done = attempt_held(&attempt, work, error);
     }
+    loop_close(&attempt.load.loop);
     load_close(&attempt.load);
     if (given->patterns.count == 0)
         name_list_free(&request.patterns);

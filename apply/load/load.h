@@ -7,6 +7,7 @@
 #include "apply/load/pending.h"
 #include "apply/load/snapshot.h"
 #include "apply/postgres/books/rules.h"
+#include "apply/postgres/writers/writers.h"
 #include "common/base/map.h"
 #include "common/rules/plan.h"
 
@@ -29,6 +30,8 @@ typedef struct {
     Treatment treatment;
     atomic_bool is_copied; /* by this run, and committed */
     bool shared;           /* another table of the source has the same target */
+    const char *own_rows;  /* if another source has too: the condition for the rows that a reload replaces */
+    bool in_loop;          /* the target's changes to it go to the source */
 } LoadTable;
 
 typedef struct {
@@ -38,6 +41,7 @@ typedef struct {
     bool was_followed; /* an earlier load of this apply was finished */
     Carrier target;
     DdlSettings ddl_settings;
+    Loop loop; /* only for instantiate */
     SourceSnapshot snapshot;
     Archive archive;
     json_t *facts;     /* source_facts.h */

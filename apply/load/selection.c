@@ -69,11 +69,12 @@ static bool treat_existing(Load *load, LoadTable *table, bool is_named, Error *e
     table->treatment = TREATMENT_FILL;
     if (load->settings->history)
         return request->reload || is_stale || check_empty(load, table, error);
-    if (!is_told_to_reload && (request->append || !is_stale || !copies_is_own(load, table)))
+    if (request->append || (!is_told_to_reload && (!is_stale || !copies_is_own(load, table))))
         return check_empty(load, table, error);
     table->treatment = treatment_of_reloaded(load, table);
     const TableName name = {table->existing->schema, table->existing->name};
     return (is_told_to_reload || copies_check_discard(load, table->pending, name, error)) &&
+           copies_spare_others(load, table, error) &&
            (table->treatment != TREATMENT_REPLACE || copies_check_stays_closed(load, table->existing, error));
 }
 

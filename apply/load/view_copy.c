@@ -3,6 +3,7 @@
 #include "apply/ddl/code_check.h"
 #include "apply/load/snapshot.h"
 #include "apply/postgres/books/snapshots.h"
+#include "apply/postgres/writers/writers.h"
 #include "common/pg/sql.h"
 #include "common/rules/plan.h"
 
@@ -47,13 +48,14 @@ static bool relay_rows(PGconn *source, PGconn *target, Error *error)
 
 /* DELETE keeps no reader waiting, as the source's concurrent refresh did not. */
 static bool replace_rows(PGconn *target, const TablePlan *plan, const SourceSnapshot *snapshot, TableName name,
-                         Error *error)
+                         const char *own_rows, Error *error)
 {
     PGconn *source = snapshot->connection;
     Buffer query = {0};
     Buffer load = {0};
     add_query(&query, plan, snapshot);
-    sql_format(&load, "DELETE FROM %I.%I; COPY %I.%I FROM STDIN", name.schema, name.name, name.schema, name.name);
+    sql_format(&load, "DELETE FROM %I.%I WHERE %s; COPY %I.%I FROM STDIN", name.schema, name.name, own_rows,
+               name.schema, name.name);
     const bool replaced = pg_expect(source, PQexec(source, buffer_text(&query)), PGRES_COPY_OUT, error) &&
                           pg_expect(target, PQexec(target, buffer_text(&load)), PGRES_COPY_IN, error) &&
                           relay_rows(source, target, error);
@@ -72,6 +74,21 @@ static bool check_code(PGconn *target, const ApplySettings *settings, TableName 
     return passed;
 }
 
+static bool replace_own_rows(PGconn *target, const ApplySettings *settings, const TablePlan *plan,
+                             const SourceSnapshot *snapshot, TableName name, Error *error)
+{
+    Carrier carrier = {.connection = target, .settings = &(DdlSettings){.apply = settings->id.text}, .error = error};
+    const Writers writers =
+        writers_find(&carrier, (WritersQuestion){.table = table_tree(plan->target), .companions = "{}"});
+    if (writers.other && !writers.own_rows)
+        carrier.failed = !error_set(error, ERROR_FAILED,
+                                    "Exclude the view, or give each source's a name of its own with `rename table`.",
+                                    "%s, and nothing tells their rows apart", writers.other);
+    const bool replaced =
+        !carrier.failed && replace_rows(target, plan, snapshot, name, writers.other ? writers.own_rows : "true", error);
+    return carrier_free(&carrier) && replaced;
+}
+
 bool view_copy(PGconn *target, const ApplySettings *settings, uint32_t oid, TableName name, Error *error)
 {
     if (!settings->source)
@@ -87,13 +104,13 @@ bool view_copy(PGconn *target, const ApplySettings *settings, uint32_t oid, Tabl
     SourceSnapshot snapshot;
     TablePlan *plan = NULL;
     /* If the source has dropped it, that is on its way. */
-    const bool copied =
-        source_snapshot_take(&request, &snapshot, error) &&
-        (snapshot.table_count == 0 ||
-         (table_plan_new(settings->rules, settings->database, snapshot.tables[0], &plan, error) &&
-          check_code(target, settings, name, error) && replace_rows(target, plan, &snapshot, name, error))) &&
-        snapshots_record_rows(target, settings->id.text, oid, &name, snapshot.xids,
-                              source_snapshot_position(&snapshot, snapshot.bound), error);
+    const bool copied = source_snapshot_take(&request, &snapshot, error) &&
+                        (snapshot.table_count == 0 ||
+                         (table_plan_new(settings->rules, settings->database, snapshot.tables[0], &plan, error) &&
+                          check_code(target, settings, name, error) &&
+                          replace_own_rows(target, settings, plan, &snapshot, name, error))) &&
+                        snapshots_record_rows(target, settings->id.text, oid, &name, snapshot.xids,
+                                              source_snapshot_position(&snapshot, snapshot.bound), error);
     table_plan_free(plan);
     source_snapshot_close(&snapshot);
     return copied || error_prefix(error, "could not copy materialized view \"%s\".\"%s\" again from the source",

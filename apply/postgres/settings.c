@@ -182,8 +182,10 @@ bool apply_settings_load(const char *home, const Section *section, ApplySettings
     if (!read_section(section, settings, error) || !home_check(home, &home_id, error))
         return false;
     settings->home = home;
-    for (size_t at = 0; at < settings->conflicts.count; at++)
+    for (size_t at = 0; at < settings->conflicts.count; at++) {
         settings->uses_latest |= settings->conflicts.items[at].resolver == RESOLVER_LATEST;
+        settings->notes_writes |= resolver_picks_row(settings->conflicts.items[at].resolver);
+    }
     snprintf(settings->id.text, sizeof settings->id.text, "%s@%s", section->name, home_id.text);
     return binding_recall(&(Binding){home, section->name, settings->rules}, error);
 }

@@ -62,6 +62,7 @@ typedef struct {
     bool queue_errors; /* on_error = queue */
     bool keep_order;   /* commit_order = full */
     bool uses_latest;  /* some conflict line does */
+    bool notes_writes; /* some conflict line must know which rows the apply wrote last: resolver_picks_row() */
     size_t parallelism;
     size_t batch_size; /* bytes */
     size_t lookahead;  /* bytes */
@@ -84,5 +85,11 @@ void apply_settings_free(ApplySettings *settings);
 
 /* The first line for this operation on a table that came out of the feed, or NULL. */
 const Action *actions_find(const ActionList *actions, const char *database, const Table *table, Operation operation);
+/* Whether it keeps one of the two rows, whole. */
+static inline bool resolver_picks_row(Resolver resolver)
+{
+    return resolver != RESOLVER_ADDITIVE && resolver != RESOLVER_CALL;
+}
+
 /* "overwrite", "maximum" and so on. */
 const char *resolver_name(Resolver resolver);

@@ -17,7 +17,7 @@
 #define OWN_SCHEMA "placer"
 #define BOOKS_TABLES \
     "format,identity,apply,progress,snapshot,not_carried,load_step,conflict,conflict_count,error,error_data," \
-    "origin_time,restore_point,sequence,reloaded,held"
+    "origin_time,restore_point,sequence,reloaded,held,writer"
 #define HELD_PREFIX "held_"
 #define PROGRESS_TABLE "progress"
 #define TRIGGER_TABLE "ddl"

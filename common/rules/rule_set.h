@@ -70,6 +70,10 @@ const char *rule_set_target_schema(const RuleSet *rules, const char *database, c
 TableName rule_set_target_name(const RuleSet *rules, const char *database, TableName name);
 /* An owned sequence moves to its table's schema. */
 TableName rule_set_target_sequence(const RuleSet *rules, const char *database, TableName name, const TableName *owner);
+/* The constant that a transformation adds to the source's table under that name; NULL if none. */
+const char *rule_set_constant(const RuleSet *rules, const char *database, const Table *table, const char *column);
+/* Whether some table of the source could arrive under this table's names. */
+bool rule_set_may_yield(const RuleSet *rules, const char *database, const Table *table);
 
 /* To find slips: show the set every table of the source, then ask which lines matched none. Filters, plans and
  * rule_set_includes_table() note their tables by themselves. */

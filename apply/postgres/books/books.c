@@ -67,14 +67,20 @@ static const char SCHEMA[] =
 /* What the books of the first release lack. An earlier release passes over it, so the format is the same. */
 static const char ADDITIONS[] =
     "DO $$ DECLARE keeper regrole := relowner FROM pg_class WHERE oid = 'placer.progress'::regclass; BEGIN"
-    " IF to_regclass('placer.reloaded') IS NOT NULL THEN RETURN; END IF;"
+    " IF to_regclass('placer.writer') IS NOT NULL THEN RETURN; END IF;"
     " SET LOCAL lock_timeout = '5s';"
-    " ALTER TABLE placer.apply ADD COLUMN IF NOT EXISTS rules bytea;"
+    " ALTER TABLE placer.apply ADD COLUMN IF NOT EXISTS rules bytea,"
+    "  ADD is_listed bool NOT NULL DEFAULT false, ADD has_echoed bool NOT NULL DEFAULT false,"
+    "  ADD ended bool NOT NULL DEFAULT false;"
+    " CREATE TABLE placer.writer (apply text, source_oid oid, relation regclass, source_name text,"
+    "  has_rows bool NOT NULL, columns text[], marks jsonb, PRIMARY KEY (apply, source_oid, relation));"
+    " CREATE INDEX ON placer.writer (relation);"
     " CREATE TABLE placer.sequence (apply text, sequence regclass, last_value bigint NOT NULL, scn pg_lsn NOT NULL,"
     "  PRIMARY KEY (apply, sequence));"
     " CREATE TABLE placer.reloaded (apply text, source_oid oid, copy regclass, after_scn pg_lsn,"
     "  PRIMARY KEY (apply, source_oid));"
-    " EXECUTE format('ALTER TABLE placer.sequence OWNER TO %1$s; ALTER TABLE placer.reloaded OWNER TO %1$s', keeper);"
+    " EXECUTE format('ALTER TABLE placer.sequence OWNER TO %1$s; ALTER TABLE placer.reloaded OWNER TO %1$s;"
+    "  ALTER TABLE placer.writer OWNER TO %1$s', keeper);"
     " SET LOCAL lock_timeout = 0; END $$";
 
 /* Keepalives do not end a session whose last answer went unacknowledged, and it would keep the next one out for a
@@ -82,8 +88,8 @@ static const char ADDITIONS[] =
 static const char LIMIT_SILENCE[] = "SET tcp_user_timeout = '60s'";
 
 static const char *const TABLES_BY_APPLY[] = {
-    "progress",    "snapshot",      "not_carried", "conflict", "conflict_count", "error", "error_data",
-    "origin_time", "restore_point", "load_step",   "sequence", "reloaded",       "apply",
+    "progress",    "snapshot",      "not_carried", "conflict", "conflict_count", "error",  "error_data",
+    "origin_time", "restore_point", "load_step",   "sequence", "reloaded",       "writer", "apply",
 };
 
 /* A session whose worker has died keeps its locks until the server notices. Some platforms refuse this setting. */
@@ -246,7 +252,7 @@ static bool remove_apply(PGconn *target, const void *apply, Error *error)
                            "DROP TABLE placer.format, placer.identity, placer.apply, placer.progress, placer.snapshot,"
                            " placer.not_carried, placer.conflict, placer.conflict_count, placer.error,"
                            " placer.error_data, placer.origin_time, placer.restore_point, placer.load_step,"
-                           " placer.sequence, placer.reloaded;" SQL_DROP_SEAL
+                           " placer.sequence, placer.reloaded, placer.writer;" SQL_DROP_SEAL
                            "DO $$ BEGIN DROP SCHEMA placer; EXCEPTION WHEN dependent_objects_still_exist THEN END $$",
                            PG_NO_PARAMETERS, error);
 }

@@ -33,6 +33,17 @@ bool conflicts_note_time(Session *session, const char *apply, Timestamp commit_t
                         PG_PARAMETERS(apply, timestamp_text(commit_time).text), 1, error);
 }
 
+bool conflicts_note_savepoint(Session *session, Error *error)
+{
+    return session_send(
+        session,
+        "WITH top AS (UPDATE placer.origin_time SET apply = apply"
+        "  WHERE xid = pg_current_xact_id()::xid::text::int8 RETURNING xmin::text::int8 AS own, *)"
+        " INSERT INTO placer.origin_time SELECT own, apply, commit_time, noted_at FROM top ON CONFLICT"
+        " (xid) DO UPDATE SET (apply, commit_time, noted_at) = (excluded.apply, excluded.commit_time, now())",
+        PG_NO_PARAMETERS, 1, error);
+}
+
 bool conflicts_check_times_kept(PGconn *target, Error *error)
 {
     char *setting;

@@ -13,7 +13,9 @@ typedef struct {
 } Resolution;
 
 MUST_CHECK bool conflicts_record(Session *session, const char *apply, const Resolution *resolution, Error *error);
-/* For `latest`: says that the rows which the open transaction writes date from this time on the source. */
+/* Says that the rows which the open transaction writes are the apply's, and were first committed at this time. */
 MUST_CHECK bool conflicts_note_time(Session *session, const char *apply, Timestamp commit_time, Error *error);
+/* After that, within a savepoint, whose rows get an xid of their own. */
+MUST_CHECK bool conflicts_note_savepoint(Session *session, Error *error);
 /* `latest` needs the target's commit times. */
 MUST_CHECK bool conflicts_check_times_kept(PGconn *target, Error *error);

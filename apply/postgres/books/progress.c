@@ -97,6 +97,13 @@ bool progress_expire_records(Session *session, const ApplySettings *settings, Er
         "DELETE FROM placer.restore_point WHERE apply = $1 AND target_time" TOO_OLD
         " AND scn < (SELECT max(scn) FROM placer.restore_point WHERE apply = $1)",
     };
+    /* Without `latest`, only echoes need them. The first of those may be a while in coming. */
+    if (settings->notes_writes && !settings->uses_latest &&
+        !session_send(session,
+                      "DELETE FROM placer.origin_time WHERE apply = $1 AND noted_at < now() - interval '1 hour'"
+                      " AND (SELECT NOT source_is_target FROM placer.apply WHERE apply = $1)",
+                      PG_PARAMETERS(settings->id.text), ANY_ROWS, error))
+        return false;
     const ShortText keep_ms = pg_number((uint64_t)settings->keep_records_ms);
     for (size_t at = 0; at < LENGTH_OF(DELETES); at++) {
         if (!session_send(session, DELETES[at], PG_PARAMETERS(settings->id.text, keep_ms.text), ANY_ROWS, error))

@@ -200,6 +200,13 @@ bool tags_load(PGconn *target, const ApplySettings *settings, Tags *tags, Error 
     return true;
 }
 
+bool tags_read_target(PGconn *target, const ApplySettings *settings, char **tag, Error *error)
+{
+    *tag = chosen_tag(settings->target_tag);
+    return *tag ||
+           pg_query_value(target, "SELECT coalesce(min(tag), '') FROM placer.identity", PG_NO_PARAMETERS, tag, error);
+}
+
 void tags_free(Tags *tags)
 {
     free(tags->source);

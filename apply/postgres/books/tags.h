@@ -29,6 +29,8 @@ typedef struct {
 /* Also notes the target's timeline, so that its tag outlives a failover. Call tags_free() after a failure too. */
 MUST_CHECK bool tags_load(PGconn *target, const ApplySettings *settings, Tags *tags, Error *error);
 void tags_free(Tags *tags);
+/* The target's alone, or "". The caller frees it. */
+MUST_CHECK bool tags_read_target(PGconn *target, const ApplySettings *settings, char **tag, Error *error);
 
 /* The tag to write with a transaction. It is borrowed from either argument. */
 const char *tags_origin(Tags *tags, const Transaction *transaction);

@@ -253,7 +253,7 @@ static bool commit_stream(Committer *committer, Stream *stream, const Transactio
         stream_rest(committer, stream, entry, &refused, error))
         return true;
     return roll_back(committer, error) && stream_undo(stream, error) && refused && error->kind != ERROR_TRANSIENT &&
-           set_streamed_aside(committer, transaction, error);
+           !committer->writer->sharing.has_stopped && set_streamed_aside(committer, transaction, error);
 }
 
 bool committer_stream(Committer *committer, Batch *batch, const Entry *entry, Error *error)

@@ -2,6 +2,7 @@
 
 #include "apply/postgres/books/guard.h"
 #include "apply/postgres/write/handler.h"
+#include "apply/postgres/writers/loop.h"
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "common/home/source.h"
@@ -86,11 +87,28 @@ static bool begin_transaction(Intake *intake, const Transaction *transaction, Er
         *error = intake->unsound;
         return false;
     }
-    const bool looped = is_looped(intake, transaction);
-    intake->passing_over = looped || was_done_ahead(intake, transaction->commit_scn);
+    const ApplySettings *settings = intake->settings;
+    intake->is_echo = is_looped(intake, transaction);
+    intake->passing_over = (intake->is_echo && (!settings->notes_writes || settings->history)) ||
+                           was_done_ahead(intake, transaction->commit_scn);
     intake->origin = tags_origin(&intake->tags, transaction);
     history_rows_begin(&intake->history);
-    return !looped || tags_prove(&intake->tags, intake->target, intake->settings, error);
+    if (intake->is_echo && !intake->has_noted_echo)
+        intake->has_noted_echo = tags_prove(&intake->tags, intake->target, settings, error) &&
+                                 loop_note_echo(intake->target, settings->id.text, error);
+    return !intake->is_echo || intake->has_noted_echo;
+}
+
+static bool is_echo_needed(const ApplySettings *settings, const Entry *entry)
+{
+    if (!entry_is_row(entry->kind) || entry->kind == ENTRY_RELOAD || !entry->table->has_replica_key)
+        return false;
+    const Operation operation = entry->kind == ENTRY_INSERT   ? OPERATION_INSERT
+                                : entry->kind == ENTRY_UPDATE ? OPERATION_UPDATE
+                                                              : OPERATION_DELETE;
+    const Action *line = actions_find(&settings->conflicts, settings->database, entry->table, operation);
+    return line && resolver_picks_row(line->resolver) &&
+           !actions_find(&settings->handlers, settings->database, entry->table, operation);
 }
 
 static void warn(Intake *intake, const Error *warning)
@@ -196,9 +214,10 @@ static bool admit(Intake *intake, const Entry **entry, Error *error)
         return begin_transaction(intake, given->transaction, error);
     if (given->kind == ENTRY_COMMIT)
         return true;
-    if (intake->passing_over || given->kind == ENTRY_MARK) {
+    const bool passes_over = intake->passing_over || (intake->is_echo && !is_echo_needed(intake->settings, given));
+    if (passes_over || given->kind == ENTRY_MARK) {
         *entry = NULL;
-        return intake->passing_over || check_mark(intake, given, error);
+        return passes_over || check_mark(intake, given, error);
     }
     if (!books_guard_entry(given, error) ||
         (!intake->settings->history && !loaded_check_names(&intake->loaded, given, intake->settings->name, error)))

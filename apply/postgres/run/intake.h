@@ -1,5 +1,6 @@
 /* The feed as the target needs it. Every BEGIN and COMMIT comes out, but no change that a first load holds, that was
- * done ahead of the position, or that first came from the target. */
+ * done ahead of the position, or that first came from the target, but for the echoes that a resolver needs
+ * (write/conflict.h). */
 #pragma once
 
 #include "apply/feed/feed.h"
@@ -20,6 +21,8 @@ typedef struct {
     uint32_t timeline; /* on which the loads were last found sound */
     Error unsound;
     bool passing_over; /* the open transaction */
+    bool is_echo;
+    bool has_noted_echo;
     ScnRange *ahead;
     size_t ahead_count;
     size_t ahead_passed;

@@ -55,6 +55,8 @@ static bool classify(Attempt *attempt, const Entry *entry, bool *by_key)
     *by_key = false;
     if (!entry_is_row(entry->kind) || entry_restructures(entry))
         return entry->kind == ENTRY_SEQUENCE;
+    if (attempt->committer->intake->is_echo)
+        return false;
     Error ignored; /* a batch will meet it again */
     const TargetTable *target = catalog_find(&attempt->committer->writer->catalog, entry->table, &ignored);
     if (!target || target->reacts || target_actions(target, entry->kind).handler)
@@ -214,8 +216,9 @@ static bool write_span(Attempt *attempt, Error *error)
         if (!entry || entry->transaction->commit_scn > attempt->end.position.scn ||
             entry->transaction->timeline != attempt->timeline)
             return refuse_other_contents(error);
-        if (!has_begun && !progress_begin(&committer->writer->session, committer->settings->id.text, &attempt->end,
-                                          attempt->origin, error))
+        if (!has_begun && !(progress_begin(&committer->writer->session, committer->settings->id.text, &attempt->end,
+                                           attempt->origin, error) &&
+                            writer_note_time(committer->writer, attempt->end.commit_time, error)))
             return false;
         if (entry->kind != ENTRY_BEGIN && entry->kind != ENTRY_COMMIT && !write_change(attempt, entry, error))
             return false;

@@ -1,6 +1,7 @@
 #include "apply/postgres/run/worker.h"
 
 #include "apply/load/adopt.h"
+#include "apply/load/listing.h"
 #include "apply/postgres/books/books.h"
 #include "apply/postgres/books/conflicts.h"
 #include "apply/postgres/books/rules.h"
@@ -67,6 +68,7 @@ static bool open_worker(Worker *worker, ApplySettings *settings, Error *error)
         !consumer_check_not_stranded(settings->home, settings->name, &progress.position, error) ||
         !target_rules_take(target, settings, error) || !handlers_look_up(target, settings, error) ||
         (!settings->history && !adopt_objects_once(target, settings, error)) ||
+        !listing_note_once(target, settings, error) ||
         (settings->uses_latest && !conflicts_check_times_kept(target, error)) ||
         !intake_open(&worker->intake, settings, target, progress.position.scn, error) ||
         !committer_hold_queued(&worker->committer, error))

@@ -47,7 +47,7 @@ const Value *row_complete(const Table *table, const Value *row, const Value *ear
 bool row_is_complete(const Table *table, const Value *row)
 {
     for (size_t at = 0; at < table->column_count; at++) {
-        if (!value_is_known(&row[at]) && !table->columns[at].generated)
+        if (!value_is_known(&row[at]) && table->columns[at].generated != 'v')
             return false;
     }
     return true;

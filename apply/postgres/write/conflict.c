@@ -3,6 +3,7 @@
 #include "apply/postgres/books/conflicts.h"
 #include "apply/postgres/write/dml.h"
 #include "apply/postgres/write/handler.h"
+#include "common/base/text.h"
 #include "common/pg/rows.h"
 #include "common/pg/sql.h"
 
@@ -12,6 +13,7 @@ typedef enum {
     ROW_EXISTS,
     ROW_MISSING,
     ROW_DIFFERS,
+    ROW_CROSSED,
 } ConflictKind;
 
 static const struct {
@@ -21,6 +23,7 @@ static const struct {
     [ROW_EXISTS] = {"exists", "the target already has a row with this key"},
     [ROW_MISSING] = {"missing", "the row is missing on the target"},
     [ROW_DIFFERS] = {"differs", "the target's row differs from the source's old row"},
+    [ROW_CROSSED] = {"crossed", "the target's own change has come back to a row that the source changed meanwhile"},
 };
 
 typedef struct {
@@ -82,6 +85,48 @@ static bool select_from_row(Conflict *conflict, char **value, Error *error)
     *value = ran && PQntuples(result) > 0 && pg_text(result, 0, 0) ? string_copy(pg_text(result, 0, 0)) : NULL;
     PQclear(result);
     return ran;
+}
+
+/* Finishes a SELECT of a boolean in the same way. */
+static bool ask_of_row(Conflict *conflict, bool *holds, Error *error)
+{
+    char *verdict;
+    const bool asked = select_from_row(conflict, &verdict, error);
+    *holds = text_equal(verdict, "t");
+    free(verdict);
+    return asked;
+}
+
+static void add_applied_test(const Writer *writer, Statement *statement)
+{
+    sql_format(&statement->sql, "(SELECT apply FROM placer.origin_time WHERE xid = t.xmin::text::int8) = %L",
+               writer->settings->id.text);
+}
+
+/* Whether this apply was the last to write the target's row. */
+static bool is_row_applied(Conflict *conflict, bool *is_applied, Error *error)
+{
+    Statement *statement = begin(conflict, &conflict->by_key);
+    buffer_add_text(&statement->sql, "SELECT ");
+    add_applied_test(conflict->writer, statement);
+    return ask_of_row(conflict, is_applied, error);
+}
+
+static bool is_in_loop(Conflict *conflict, bool *in_loop, Error *error)
+{
+    Writer *writer = conflict->writer;
+    const Change *change = conflict->change;
+    return session_wait(&writer->session, error) &&
+           loop_includes(&writer->sharing.loop, writer->session.connection, table_tree(change->table),
+                         change->transaction->commit_time, in_loop, error);
+}
+
+/* For what does no harm in a mere chain. */
+static bool may_be_in_loop(Conflict *conflict, bool *in_loop, Error *error)
+{
+    const bool asked = is_in_loop(conflict, in_loop, error);
+    *in_loop |= conflict->writer->sharing.loop.source_is_target;
+    return asked;
 }
 
 /* As text, like the change's own rows: to_jsonb() would run any cast that the owner of a type has made. */
@@ -175,7 +220,7 @@ static bool add_column_contest(Conflict *conflict, Statement *statement, Error *
 static void add_time_contest(Conflict *conflict, Statement *statement)
 {
     buffer_add_text(&statement->sql, "SELECT CASE sign(extract(epoch FROM ");
-    statement_add_text(statement, timestamp_text(conflict->change->transaction->commit_time).text);
+    statement_add_text(statement, timestamp_text(conflict->writer->origin_time).text);
     buffer_add_text(
         &statement->sql,
         "::timestamptz - coalesce((SELECT commit_time FROM placer.origin_time WHERE xid = t.xmin::text::int8"
@@ -191,16 +236,41 @@ static bool hold_contest(Conflict *conflict, Error *error)
     if (conflict->kind == ROW_MISSING)
         return overwrite(conflict, error);
     Statement *statement = begin(conflict, &conflict->by_key);
-    if (conflict->line->resolver == RESOLVER_LATEST)
+    const Resolver resolver = conflict->line->resolver;
+    if (resolver == RESOLVER_LATEST) {
         add_time_contest(conflict, statement);
-    else if (!add_column_contest(conflict, statement, error))
+    } else if (resolver == RESOLVER_OVERWRITE || resolver == RESOLVER_DISCARD) {
+        buffer_add_text(&statement->sql, "SELECT ");
+        add_tie_break(statement);
+    } else if (!add_column_contest(conflict, statement, error)) {
         return false;
-    char *verdict;
-    if (!select_from_row(conflict, &verdict, error))
+    }
+    bool wins;
+    return ask_of_row(conflict, &wins, error) && (!wins || overwrite(conflict, error));
+}
+
+/* In a loop a row that came from the source has been judged there, so the source's later changes to it stand. A row
+ * that is missing comes back: if its delete wins, the echo of that removes it again. */
+static bool follows_source(Conflict *conflict, bool *follows, Error *error)
+{
+    Writer *writer = conflict->writer;
+    if (!session_wait(&writer->session, error) ||
+        !loop_has_echoed(&writer->sharing.loop, writer->session.connection, follows, error))
         return false;
-    const bool wins = text_equal(verdict, "t");
-    free(verdict);
-    return !wins || overwrite(conflict, error);
+    if (*follows && conflict->kind != ROW_MISSING && !is_row_applied(conflict, follows, error))
+        return false;
+    return !*follows || is_in_loop(conflict, follows, error);
+}
+
+static bool pick_row(Conflict *conflict, Error *error)
+{
+    const Resolver resolver = conflict->line->resolver;
+    if (conflict->kind == ROW_CROSSED)
+        return conflict->change->kind == ENTRY_DELETE ? overwrite(conflict, error) : hold_contest(conflict, error);
+    bool follows = resolver == RESOLVER_OVERWRITE;
+    if (!follows && conflict->change->table->has_replica_key && !follows_source(conflict, &follows, error))
+        return false;
+    return follows ? overwrite(conflict, error) : resolver == RESOLVER_DISCARD || hold_contest(conflict, error);
 }
 
 static bool sum_column(Conflict *conflict, size_t column, Value *sum, Error *error)
@@ -225,16 +295,61 @@ static bool sum_column(Conflict *conflict, size_t column, Value *sum, Error *err
     return true;
 }
 
+static bool is_additive(const Conflict *conflict, size_t column)
+{
+    bool found = false;
+    for (size_t at = 0; at < conflict->line->column_count; at++)
+        found |= text_equal(conflict->line->columns[at], conflict->change->table->columns[column].name);
+    return found;
+}
+
+/* Where both sides of a loop have altered a column, each would take the other's value. The greater as text stays. */
+static bool settle_column(Conflict *conflict, size_t column, Value *taken, Error *error)
+{
+    const Change *change = conflict->change;
+    const size_t count = change->table->column_count;
+    Value *rows = arena_zeroed(&conflict->arena, 2 * count, sizeof *rows);
+    for (size_t at = 0; at < 2 * count; at++)
+        rows[at].state = VALUE_ABSENT;
+    rows[count + column] = change->new_row[column];
+    for (size_t at = 0; at < count; at++) {
+        if (change->table->columns[at].replica_key)
+            rows[at] = conflict->by_key.old_row[at];
+    }
+    if (change->old_row)
+        rows[column] = change->old_row[column];
+    const RowPair pair = {rows, rows + count, OLD_KEY};
+    Statement *statement = begin(conflict, &pair);
+    buffer_add_text(&statement->sql, "SELECT ");
+    dml_add_comparison(statement, NEW_VALUE, ">");
+    if (change->old_row) {
+        buffer_add_text(&statement->sql, " OR ");
+        dml_add_comparison(statement, OLD_VALUE, "=");
+    }
+    bool wins;
+    if (!ask_of_row(conflict, &wins, error))
+        return false;
+    *taken = wins ? change->new_row[column] : (Value){.state = VALUE_UNCHANGED};
+    return true;
+}
+
 /* Other columns take the source's values only where the change altered them. */
 static bool add_differences(Conflict *conflict, Error *error)
 {
     const Change *change = conflict->change;
     if (conflict->kind == ROW_MISSING || change->kind == ENTRY_DELETE)
         return refuse(conflict, ", and there is nothing to add to", error);
+    bool in_loop;
+    if (!may_be_in_loop(conflict, &in_loop, error))
+        return false;
     Value *row = arena_zeroed(&conflict->arena, change->table->column_count, sizeof *row);
     for (size_t at = 0; at < change->table->column_count; at++) {
         const bool altered = change->old_row && !value_equal(&change->old_row[at], &change->new_row[at]);
         row[at] = altered ? change->new_row[at] : (Value){.state = VALUE_UNCHANGED};
+        if (in_loop && (altered || !change->old_row) && value_is_known(&change->new_row[at]) &&
+            !change->table->columns[at].replica_key && !is_additive(conflict, at) &&
+            !settle_column(conflict, at, &row[at], error))
+            return false;
     }
     for (size_t at = 0; at < conflict->line->column_count; at++) {
         size_t column = 0;
@@ -254,10 +369,6 @@ static bool run_resolver(Conflict *conflict, Error *error)
     Session *session = &conflict->writer->session;
     conflict->outcome = "discarded";
     switch (conflict->line->resolver) {
-    case RESOLVER_DISCARD:
-        return true;
-    case RESOLVER_OVERWRITE:
-        return overwrite(conflict, error);
     case RESOLVER_ADDITIVE:
         return add_differences(conflict, error);
     case RESOLVER_CALL:
@@ -265,7 +376,7 @@ static bool run_resolver(Conflict *conflict, Error *error)
         return handler_call_on_row(session, &conflict->line->function, conflict->change, error) &&
                session_wait(session, error);
     default:
-        return hold_contest(conflict, error);
+        return pick_row(conflict, error);
     }
 }
 
@@ -276,7 +387,9 @@ static bool resolve(Conflict *conflict, ConflictKind kind, Error *error)
         return refuse(conflict, "", error);
     Writer *writer = conflict->writer;
     writer->wrote_records = true;
-    return run_resolver(conflict, error) &&
+    if (!run_resolver(conflict, error))
+        return false;
+    return (kind == ROW_CROSSED && text_equal(conflict->outcome, "discarded")) ||
            conflicts_record(&writer->session, writer->settings->id.text,
                             &(Resolution){conflict->change, KINDS[kind].name, resolver_name(conflict->line->resolver),
                                           conflict->outcome, conflict->target_row},
@@ -312,17 +425,96 @@ static bool write_change(Conflict *conflict, Error *error)
                                 : write_row(conflict, kind, &conflict->by_key, &hit, error);
 }
 
-bool conflict_write(Writer *writer, const TargetTable *target, const Change *change, Error *error)
+/* An echo of a load or of `compare --converge` is no change of the target's, and the source has no time for it. */
+static bool write_echo(Conflict *conflict, Error *error)
 {
-    Conflict conflict = {.writer = writer,
-                         .target = target,
-                         .change = change,
-                         .line = target_actions(target, change->kind).resolver,
-                         .by_key = {change_identity(change), NULL, OLD_KEY}};
+    bool is_applied, is_noted = false;
+    if (!is_row_applied(conflict, &is_applied, error) ||
+        (is_applied && !writer_note_origin_time(conflict->writer, conflict->change->transaction, &is_noted, error)))
+        return false;
+    return !is_noted || (read_target_row(conflict, error) && resolve(conflict, ROW_CROSSED, error));
+}
+
+typedef bool Step(Conflict *conflict, Error *error);
+
+static bool take_step(Step *step, Conflict conflict, const Change *change, Error *error)
+{
+    conflict.change = change;
+    conflict.by_key = (RowPair){change_identity(change), NULL, OLD_KEY};
     if (change->new_row)
         conflict.by_key.new_row = row_complete(change->table, change->new_row, change->old_row, &conflict.arena);
-    const bool written = write_change(&conflict, error);
+    const bool done = step(&conflict, error);
     free(conflict.target_row);
     arena_free(&conflict.arena);
-    return written;
+    return done;
+}
+
+/* An update that moves its row to another key, as a delete and an insert: each key has a contest of its own. */
+static bool take_steps(Step *step, const Conflict *move, Error *error)
+{
+    const Conflict fresh = {.writer = move->writer, .target = move->target, .line = move->line};
+    Change delete = *move->change, insert = *move->change;
+    delete.kind = ENTRY_DELETE;
+    delete.new_row = NULL;
+    insert.kind = ENTRY_INSERT;
+    insert.old_kind = OLD_NONE;
+    insert.old_row = NULL;
+    insert.new_row = move->by_key.new_row;
+    return take_step(step, fresh, &delete, error) && take_step(step, fresh, &insert, error);
+}
+
+static bool write_moved_echo(Conflict *conflict, Error *error)
+{
+    return take_steps(write_echo, conflict, error);
+}
+
+static bool write_move(Conflict *conflict, Error *error)
+{
+    const RowPair pair = row_pair_of(conflict->change);
+    const RowPair new_key = {conflict->by_key.new_row, NULL, OLD_KEY};
+    bool is_there, is_taken, in_loop = false;
+    dml_select(begin(conflict, &pair));
+    if (!run(conflict, &is_there, error))
+        return false;
+    dml_select(begin(conflict, &new_key));
+    if (!run(conflict, &is_taken, error) || ((!is_there || is_taken) && !may_be_in_loop(conflict, &in_loop, error)))
+        return false;
+    return in_loop && row_is_complete(conflict->change->table, new_key.old_row)
+               ? take_steps(write_change, conflict, error)
+               : write_change(conflict, error);
+}
+
+static Conflict conflict_on(Writer *writer, const TargetTable *target, const Change *change)
+{
+    return (Conflict){.writer = writer, .target = target, .line = target_actions(target, change->kind).resolver};
+}
+
+bool conflict_write(Writer *writer, const TargetTable *target, const Change *change, Error *error)
+{
+    const Conflict conflict = conflict_on(writer, target, change);
+    const bool is_move = conflict.line && resolver_picks_row(conflict.line->resolver) && change_moves_key(change);
+    return take_step(is_move ? write_move : write_change, conflict, change, error);
+}
+
+bool conflict_write_echo(Writer *writer, const TargetTable *target, const Change *change, Error *error)
+{
+    const Conflict conflict = conflict_on(writer, target, change);
+    return !conflict.line || !resolver_picks_row(conflict.line->resolver) ||
+           take_step(change_moves_key(change) ? write_moved_echo : write_echo, conflict, change, error);
+}
+
+static bool rule_out_row(Writer *writer, const TargetTable *target, const Table *table, const Value *row, Error *error)
+{
+    const RowPair pair = {row, NULL, OLD_KEY};
+    statement_begin(&writer->statement, table, target, &pair, 1);
+    dml_select(&writer->statement);
+    buffer_add_text(&writer->statement.sql, " AND ");
+    add_applied_test(writer, &writer->statement);
+    return statement_send(&writer->statement, &writer->session, 0, error);
+}
+
+bool conflict_rule_out_echo(Writer *writer, const TargetTable *target, const Change *change, Error *error)
+{
+    return rule_out_row(writer, target, change->table, change_identity(change), error) &&
+           (!change_moves_key(change) || rule_out_row(writer, target, change->table, change->new_row, error));
 }

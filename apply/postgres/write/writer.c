@@ -6,8 +6,10 @@
 #include "apply/postgres/write/conflict.h"
 #include "apply/postgres/write/dml.h"
 #include "apply/postgres/write/handler.h"
+#include "apply/postgres/write/rewritten.h"
 #include "apply/postgres/write/sets.h"
 #include "apply/postgres/write/truncate.h"
+#include "common/base/text.h"
 #include "common/pg/calls.h"
 
 #include <stdlib.h>
@@ -38,12 +40,13 @@ bool writer_open(Writer *writer, const ApplySettings *settings, Holds *holds, Dd
     writer->settings = settings;
     writer->holds = holds;
     writer->catalog = (Catalog){.settings = settings, .session = &writer->session};
-    writer->ddl = ddl_applier_new(&(DdlSettings){.apply = settings->id.text,
-
-                                                 .trusted_roles = settings->trusted_roles,
-                                                 .history = settings->history,
-                                                 .is_loaded = is_loaded,
-                                                 .context = context});
+    const DdlSettings ddl = {.apply = settings->id.text,
+                             .trusted_roles = settings->trusted_roles,
+                             .history = settings->history,
+                             .is_loaded = is_loaded,
+                             .context = context};
+    writer->ddl = ddl_applier_new(&ddl);
+    writer->sharing = (Sharing){.settings = settings, .ddl = ddl, .loop = {.settings = settings}};
     if (!target_connect(settings, &writer->session.connection, error))
         return false;
     writer->clearances = clearances_start(&writer->session, settings->trusted_roles);
@@ -58,6 +61,7 @@ void writer_close(Writer *writer)
     catalog_forget(&writer->catalog);
     clearances_forget(&writer->clearances);
     ddl_applier_free(writer->ddl);
+    sharing_close(&writer->sharing);
     session_close(&writer->session);
     memset(writer, 0, sizeof *writer);
 }
@@ -88,8 +92,42 @@ static bool send_alone(Writer *writer, const TargetTable *target, const Change *
     return statement_send(&writer->statement, &writer->session, 1, error);
 }
 
+/* Tells an echo from a change that the source has passed on, which `latest` dates from its first commit. */
+static bool trace_origin(Writer *writer, const Transaction *transaction, bool *is_echo, Error *error)
+{
+    Loop *loop = &writer->sharing.loop;
+    PGconn *target = writer->session.connection;
+    if (!loop->tag && !(session_wait(&writer->session, error) && loop_read_tag(loop, target, error)))
+        return false;
+    *is_echo = text_equal(transaction->tag, loop->tag);
+    bool is_noted;
+    return *is_echo || !writer->settings->uses_latest || writer->has_origin_time ||
+           writer_note_origin_time(writer, transaction, &is_noted, error);
+}
+
+/* The table may have been dropped or altered since the change was made here. */
+static bool check_echo_table(Writer *writer, const Table *table, bool *is_there, Error *error)
+{
+    *is_there = catalog_cached(&writer->catalog, table) != NULL;
+    if (*is_there)
+        return true;
+    /* First, or the failure of an earlier statement would pass for that of the look-up. */
+    if (!session_wait(&writer->session, error))
+        return false;
+    *is_there = catalog_find(&writer->catalog, table, error) != NULL;
+    return *is_there ||
+           (error->kind != ERROR_TRANSIENT && PQtransactionStatus(writer->session.connection) != PQTRANS_INERROR);
+}
+
 static bool merge_row(Writer *writer, const Change *change, Error *error)
 {
+    bool is_echo = false, is_there = true;
+    if (change->transaction->tag[0] && !trace_origin(writer, change->transaction, &is_echo, error))
+        return false;
+    if (is_echo && !check_echo_table(writer, change->table, &is_there, error))
+        return false;
+    if (!is_there)
+        return true;
     const TargetTable *target = catalog_cached(&writer->catalog, change->table);
     if (!target && map_get(&writer->net.by_oid, change->table->oid) && !writer_send(writer, error))
         return false;
@@ -98,6 +136,10 @@ static bool merge_row(Writer *writer, const Change *change, Error *error)
     if (!clearance_is_current(&writer->clearances, target->clearance) &&
         !clearance_of_table(&writer->clearances, target->clearance, change->table, NULL, error))
         return false;
+    if (is_echo)
+        return conflict_rule_out_echo(writer, target, change, error);
+    if (rewrite_of(writer, change))
+        return writer_send(writer, error) && rewritten_write(writer, target, change, true, error);
     const Actions actions = target_actions(target, change->kind);
     /* The target's own code may read any table, so it sees everything that came before. */
     if ((actions.handler || target->reacts) && !writer_send(writer, error))
@@ -157,9 +199,17 @@ static const TargetTable *find_cleared(Writer *writer, const Table *table, Error
 
 static bool write_row_singly(Writer *writer, const Change *change, Error *error)
 {
-    const TargetTable *target = find_cleared(writer, change->table, error);
-    if (!target)
+    bool is_echo = false, is_there = true;
+    if ((change->transaction->tag[0] && !trace_origin(writer, change->transaction, &is_echo, error)) ||
+        (is_echo && !check_echo_table(writer, change->table, &is_there, error)))
         return false;
+    const TargetTable *target = is_there ? find_cleared(writer, change->table, error) : NULL;
+    if (!target)
+        return !is_there;
+    if (is_echo)
+        return conflict_write_echo(writer, target, change, error);
+    if (rewrite_of(writer, change))
+        return rewritten_write(writer, target, change, false, error);
     const Actions actions = target_actions(target, change->kind);
     const Action *handler = actions.handler;
     const Action *called = handler ? handler : actions.resolver;
@@ -207,10 +257,15 @@ bool writer_restructure(Writer *writer, const Entry *entry, Error *error)
             (entry->kind == ENTRY_TRUNCATE && !clear_to_truncate(writer, table, error)))
             return error_prefix(error, "emptying \"%s\".\"%s\"", table->schema, table->name);
     }
+    PGconn *target = writer->session.connection;
+    const Entry *rest =
+        session_wait(&writer->session, error) ? sharing_begin_entry(&writer->sharing, target, entry, error) : NULL;
+    if (!rest)
+        return false;
     if (entry->kind == ENTRY_TRUNCATE)
-        return truncate_tables(&writer->catalog, entry, error);
+        return truncate_tables(&writer->catalog, rest, error);
     writer->wrote_records = true;
-    return session_wait(&writer->session, error) && ddl_apply(writer->ddl, writer->session.connection, entry, error) &&
+    return ddl_apply(writer->ddl, target, rest, error) && sharing_end_entry(&writer->sharing, target, entry, error) &&
            (entry->kind != ENTRY_DDL || writer_forget_tables(writer, error));
 }
 
@@ -223,13 +278,28 @@ bool writer_retry_postponed(Writer *writer, Error *error)
 
 bool writer_note_time(Writer *writer, Timestamp commit_time, Error *error)
 {
-    return !writer->settings->uses_latest ||
+    writer->origin_time = commit_time;
+    writer->has_origin_time = false;
+    writer->sharing.has_stopped = false;
+    return !writer->settings->notes_writes ||
            conflicts_note_time(&writer->session, writer->settings->id.text, commit_time, error);
+}
+
+bool writer_note_origin_time(Writer *writer, const Transaction *transaction, bool *is_noted, Error *error)
+{
+    Timestamp time;
+    if (!session_wait(&writer->session, error) ||
+        !loop_read_origin_time(&writer->sharing.loop, writer->session.connection, transaction, &time, error))
+        return false;
+    *is_noted = time != 0;
+    const bool noted = !*is_noted || !writer->settings->uses_latest || writer_note_time(writer, time, error);
+    writer->has_origin_time = true;
+    return noted;
 }
 
 bool writer_commit(Writer *writer, Error *error)
 {
-    return writer_flush(writer, error) &&
+    return writer_flush(writer, error) && sharing_finish(&writer->sharing, writer->session.connection, error) &&
            (!ddl_has_work(writer->ddl) || ddl_finish(writer->ddl, writer->session.connection, error)) &&
            session_commit(&writer->session, error);
 }
@@ -244,12 +314,14 @@ static bool undo(Writer *writer, const char *sql, Error *error)
 bool writer_roll_back(Writer *writer, Error *error)
 {
     ddl_forget(writer->ddl);
+    sharing_forget(&writer->sharing);
     return undo(writer, "ROLLBACK", error);
 }
 
 static bool merge_part(Writer *writer, const Change *changes, size_t count, Error *error)
 {
-    bool merged = session_send(&writer->session, "SAVEPOINT part", PG_NO_PARAMETERS, ANY_ROWS, error);
+    bool merged = session_send(&writer->session, "SAVEPOINT part", PG_NO_PARAMETERS, ANY_ROWS, error) &&
+                  (!writer->settings->notes_writes || conflicts_note_savepoint(&writer->session, error));
     for (size_t at = 0; merged && at < count; at++)
         merged = writer_merge(writer, &changes[at], error);
     return merged && writer_flush(writer, error) && session_run(&writer->session, "RELEASE part", error);
@@ -257,7 +329,12 @@ static bool merge_part(Writer *writer, const Change *changes, size_t count, Erro
 
 bool writer_write_part(Writer *writer, const Change *changes, size_t count, Error *error)
 {
-    /* A savepoint would give the rows another xid than the one that `latest` has the time of. */
+    for (size_t at = 0; writer->sharing.rewrites.count > 0 && at < count; at++) {
+        Rewrite *rewrite = rewrite_of(writer, &changes[at]);
+        if (rewrite)
+            rewrite->rows++;
+    }
+    /* `latest` knows the open transaction's own rows by its xid, and a savepoint would give them another. */
     if (count >= PART_MIN_MERGED && !writer->settings->uses_latest) {
         if (merge_part(writer, changes, count, error))
             return true;

@@ -7,6 +7,7 @@
 #include "apply/ddl/applier.h"
 #include "apply/postgres/errors/holds.h"
 #include "apply/postgres/write/net.h"
+#include "apply/postgres/writers/sharing.h"
 
 typedef struct {
     const ApplySettings *settings;
@@ -17,7 +18,10 @@ typedef struct {
     Statement statement;
     Net net;
     DdlApplier *ddl;
-    bool wrote_records; /* of conflicts, or of what was not carried; its user clears this */
+    Sharing sharing;
+    Timestamp origin_time; /* when the open transaction was first committed */
+    bool has_origin_time;  /* as against its commit on a source that passed it on */
+    bool wrote_records;    /* of conflicts, or of what was not carried; its user clears this */
 } Writer;
 
 /* Borrows the holds. is_loaded and its context are the DDL applier's. Call writer_close() after a failure too. */
@@ -31,13 +35,15 @@ MUST_CHECK bool writer_flush(Writer *writer, Error *error);
 /* The same, but the results are left for a later call to check, so that the target need not wait for its next work. */
 MUST_CHECK bool writer_send(Writer *writer, Error *error);
 MUST_CHECK bool writer_write_singly(Writer *writer, const Change *change, Error *error);
-/* ENTRY_DDL, ENTRY_EMPTY, ENTRY_TRUNCATE, or a row of a materialized view. Flush first. */
+/* ENTRY_DDL, ENTRY_EMPTY or ENTRY_TRUNCATE. Flush first. */
 MUST_CHECK bool writer_restructure(Writer *writer, const Entry *entry, Error *error);
 /* Carries the DDL that had to wait until every table showed the same moment. */
 MUST_CHECK bool writer_retry_postponed(Writer *writer, Error *error);
 
-/* After opening a transaction: its commit time on the source, which `latest` goes by. */
+/* After opening a transaction: its commit time on the source, for the resolvers. */
 MUST_CHECK bool writer_note_time(Writer *writer, Timestamp commit_time, Error *error);
+/* For a transaction that the source got from an apply: takes the time that this apply noted, if it did. */
+MUST_CHECK bool writer_note_origin_time(Writer *writer, const Transaction *transaction, bool *is_noted, Error *error);
 MUST_CHECK bool writer_commit(Writer *writer, Error *error);
 MUST_CHECK bool writer_roll_back(Writer *writer, Error *error);
 /* Merges changes, or if that fails takes them back and writes them singly, without losing the transaction. */

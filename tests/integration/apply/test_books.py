@@ -12,7 +12,8 @@ DEFAULTS = """alter default privileges grant all on schemas to reader;
 AS_RELEASED = r"""
     select format('alter table %s replica identity default; comment on table %1$s is null', oid::regclass)
     from pg_class where relnamespace = 'placer'::regnamespace and relkind = 'r' \gexec
-    drop table placer.sequence, placer.reloaded"""
+    alter table placer.apply drop is_listed, drop has_echoed, drop ended;
+    drop table placer.sequence, placer.reloaded, placer.writer"""
 GRANTED = """select relname::text from pg_class, aclexplode(relacl)
              where relnamespace = 'placer'::regnamespace and grantee <> relowner and relname <> 'ddl'
              union select 'schema ' || grantee::regrole from pg_namespace, aclexplode(nspacl)

@@ -196,7 +196,7 @@ def test_no_copy_starts_now(feed):
 
 
 @pytest.mark.parametrize("words", [["--at", "0/1"], ["--no-copy", "--reload"], ["--no-copy", "--at", "noon"],
-                                   ["--jobs", "0"], ["--reload", "--append"]])
+                                   ["--jobs", "0"]])
 def test_options_that_contradict_each_other_are_bad_usage(home, words):
     home.configure("[apply main]\ndatabase = app\ntarget = dbname=unused\n")
     assert words[-2] in home.run("instantiate", "main", *words, expect=2).stderr

@@ -1,0 +1,248 @@
+"""What one source does to a whole table spares the rows of the table's other writers."""
+
+import pytest
+
+from harness import Cluster
+from harness.sites import Sites
+
+STOCK = "create table stock(id int primary key, n int not null, note text); insert into stock values ({0}, {0}0, 'x');"
+BOTH = [(1, 10), (2, 20)]
+MARK = "transform = add column public.*.site as '{}'"
+TWO_WAY = """create table stock(id int primary key, n int); alter table stock replica identity full;
+             insert into stock values (1, 10)"""
+
+
+@pytest.fixture(scope="module")
+def server(module_sandbox):
+    return Cluster.source(module_sandbox, settings=["track_commit_timestamp = on"])
+
+
+@pytest.fixture
+def hub(module_sandbox, server):
+    def make(settings="", north=STOCK.format(1), south=STOCK.format(2)):
+        sites = Sites(module_sandbox, server, {"north": north, "south": south, "hub": ""})
+        sites.link("north", "hub", settings=settings.format("north"))
+        sites.link("south", "hub", "--append", settings=settings.format("south"))
+        return sites
+    return make
+
+
+@pytest.fixture
+def two_way(module_sandbox, server):
+    sites = Sites(module_sandbox, server, {"west": TWO_WAY, "east": TWO_WAY})
+    sites.link("west", "east", "--no-copy", settings="conflict = public.* latest")
+    sites.link("east", "west", "--no-copy", settings="conflict = public.* latest")
+    return sites
+
+
+def stock(sites, site="hub", columns="id, n", table="stock"):
+    return sites.rows(site, f"select {columns} from {table} order by id")
+
+
+def assert_stops(sites, apply, why):
+    log = sites.catch_up(expect=1)
+    assert why in log and f"placer accept {apply}" in log
+    assert sites.home.json("errors", "list", apply) == []
+
+
+def accept(sites, apply):
+    sites.home.run("accept", apply, "--yes")
+    sites.catch_up()
+
+
+def test_a_truncate_and_a_drop_stop_where_nothing_tells_the_rows_apart(hub):
+    sites = hub("on_error = queue")
+    sites.sql("north", "begin; truncate stock; insert into stock values (3, 30); commit")
+    assert_stops(sites, "north_hub", "was truncated")
+    assert stock(sites) == BOTH
+    sites.sql("hub", "delete from stock where id = 1")
+    accept(sites, "north_hub")
+    assert stock(sites) == [(2, 20), (3, 30)]
+
+    sites.sql("north", "drop table stock")
+    assert_stops(sites, "north_hub", "was dropped")
+    accept(sites, "north_hub")
+    assert stock(sites) == [(2, 20), (3, 30)]
+    assert sites.rows("hub", "select indisprimary from pg_index where indrelid = 'stock'::regclass") == [(True,)]
+    sites.sql("south", "drop table stock")
+    sites.catch_up()
+    assert sites.rows("hub", "select to_regclass('stock')") == [(None,)]
+
+
+def test_a_constant_column_keeps_each_source_to_its_own_rows(hub):
+    sites = hub(MARK)
+    sites.sql("north", "truncate stock; insert into stock values (3, 30, 'y'); alter table stock alter n type bigint "
+                       "using n + 1; alter table stock drop note; alter table stock add size int default 1")
+    sites.sql("south", "alter table stock add size int default 2")
+    sites.catch_up()
+    assert stock(sites, columns="id, n, note, size") == [(2, 20, "x", 2), (3, 31, None, 1)]
+
+    sites.sql("hub", "update stock set n = 0 where id = 3; insert into stock(id, n, site) values (4, 0, 'north')")
+    sites.home.run("instantiate", "north_hub", "--reload", "--yes")
+    assert stock(sites) == [(2, 20), (3, 31)]
+    sites.home.run("compare", "north_hub", "--converge")
+    sites.sql("north", "drop table stock")
+    sites.catch_up()
+    assert stock(sites) == [(2, 20)]
+
+
+def test_a_rewrite_updates_this_sources_rows_by_key(hub):
+    sites = hub(north=STOCK.format(1) + "insert into stock select generate_series(100, 199), 0")
+    sites.sql("north", "alter table stock alter n type bigint using n + 1, add token float8 default random()")
+    sites.sql("south", "alter table stock alter n type bigint using n + 2")
+    sites.catch_up()
+    assert stock(sites, columns="id, n, token") == sorted(
+        stock(sites, "north", "id, n, token") + stock(sites, "south", "id, n, null"))
+    assert stock(sites)[:2] == [(1, 11), (2, 22)]
+
+
+def test_a_rewrite_stops_if_it_would_cut_the_others_values_or_cannot_find_its_rows(hub):
+    table = "create table stock(id int primary key, n numeric); insert into stock values ({}, {});"
+    visit = "create table visit(n int); alter table visit replica identity full; insert into visit values (1)"
+    sites = hub(north=table.format(1, 1) + visit, south=table.format(2, 2.5) + visit)
+    sites.sql("north", "alter table stock alter n type int")
+    assert_stops(sites, "north_hub", "not every value on the target fits")
+    assert stock(sites) == [(1, 1), (2, 2.5)]
+    sites.sql("south", "update stock set n = 2")
+    sites.catch_up(expect=None)
+    sites.catch_up()
+    assert stock(sites) == [(1, 1), (2, 2)]
+
+    sites.sql("north", "alter table visit alter n type bigint")
+    assert_stops(sites, "north_hub", "was rewritten")
+    accept(sites, "north_hub")
+    assert sites.rows("hub", "select n from visit") == [(1,), (1,)]
+
+
+def test_a_column_stays_for_its_last_writer_and_a_rename_waits_for_the_operator(hub):
+    sites = hub()
+    sites.sql("north", "alter table stock drop n; insert into stock values (3, 'y')")
+    assert_stops(sites, "north_hub", 'lost column "n"')
+    accept(sites, "north_hub")
+    assert stock(sites) == [*BOTH, (3, None)]
+    sites.sql("south", "alter table stock drop n")
+    sites.sql("north", "alter table stock rename note to remark")
+    assert_stops(sites, "north_hub", 'had column "note" renamed')
+    accept(sites, "north_hub")
+    sites.sql("south", "alter table stock rename note to remark")
+    sites.sql("north", "alter table stock rename to goods")
+    sites.catch_up(expect=1)
+    assert_stops(sites, "north_hub", "was renamed")
+    accept(sites, "north_hub")
+    sites.sql("south", "alter table stock rename to goods; insert into goods values (4, 'z')")
+    sites.catch_up()
+    assert stock(sites, columns="*", table="goods") == [(1, "x"), (2, "x"), (3, "y"), (4, "z")]
+    assert sites.rows("hub", "select object from placer.not_carried") == []
+
+
+def test_a_reload_and_a_mending_leave_the_others_rows(hub):
+    sites = hub()
+    assert "--append" in sites.home.run("instantiate", "north_hub", "--reload", "--yes", expect=1).stderr
+    assert "--keep-extra" in sites.home.run("compare", "north_hub", "--converge", expect=1).stderr
+    assert stock(sites) == BOTH
+    sites.sql("hub", "delete from stock where id = 1")
+    sites.home.run("instantiate", "north_hub", "--reload", "--append", "--yes")
+    assert stock(sites) == BOTH
+
+    sites.sql("hub", "delete from placer.apply where apply like 'south%'")
+    sites.home.run("instantiate", "north_hub", "--reload", "--yes")
+    assert stock(sites) == BOTH[:1]
+
+
+@pytest.mark.parametrize("released", [False, True])
+def test_applies_that_feed_different_tables_do_not_stop_each_other(hub, released):
+    schema = "create schema shop; set search_path = shop;"
+    sites = hub(north=schema + STOCK.format(1), south=schema + STOCK.format(2).replace("stock", "parts"))
+    if released:
+        sites.sql("hub", """alter table placer.apply drop rules, drop is_listed, drop has_echoed, drop ended;
+                            drop table placer.sequence, placer.reloaded, placer.writer""")
+        sites.catch_up()
+    sites.sql("north", """set search_path = shop; truncate stock; insert into stock values (3, 30);
+                          alter table stock alter n type bigint, drop note; alter table stock rename to goods;
+                          alter schema shop rename to store""")
+    sites.sql("south", "insert into shop.parts values (4, 40)")
+    sites.catch_up()
+    assert stock(sites, columns="*", table="store.goods") == [(3, 30)]
+    assert stock(sites, table="shop.parts") == [(2, 20), (4, 40)]
+    sites.sql("hub", "insert into store.goods values (9, 9)")
+    sites.home.run("compare", "north_hub", "--converge")
+    sites.home.run("instantiate", "north_hub", "--reload", "--yes")
+    sites.sql("north", "drop table store.goods")
+    sites.catch_up()
+    assert sites.rows("hub", "select to_regclass('store.goods')") == [(None,)]
+
+
+def test_tables_that_the_rules_merge_and_tables_made_later_are_shared_too(hub):
+    sites = hub("transform = rename table public.older to stock",
+                north=STOCK.format(1) + STOCK.format(3).replace("stock", "older"), south="")
+    for site in "north", "south":
+        sites.sql(site, f"create table later(id text); insert into later values ('{site}')")
+        sites.catch_up()
+    sites.sql("north", "truncate older")
+    sites.sql("south", "truncate later")
+    assert_stops(sites, "north_hub", "public.stock also goes into it")
+    assert_stops(sites, "south_hub", "also writes it")
+    assert (stock(sites), stock(sites, columns="id", table="later")) == ([(1, 10), (3, 30)], [("north",), ("south",)])
+
+
+def assert_sides_hold(sites, rows, columns="id, n"):
+    sites.catch_up()
+    sites.catch_up()
+    assert [stock(sites, site, columns) for site in ("west", "east")] == [rows, rows]
+
+
+def follow_the_remedy(sites):
+    accept(sites, "west_east")
+    sites.home.run("compare", "west_east", "--converge", "--yes")
+
+
+def test_two_way_a_rewrite_keeps_the_row_that_the_other_side_has_just_committed(two_way):
+    two_way.sql("east", "insert into stock values (2, 20)")
+    two_way.sql("west", "alter table stock alter n type bigint")
+    assert_sides_hold(two_way, BOTH)
+    two_way.sql("west", "alter table stock add token float8 not null default random(), "
+                        "add serial int generated always as identity")
+    assert_sides_hold(two_way, stock(two_way, "west", "*"), "*")
+    assert two_way.rows("east", "select object from placer.not_carried") == []
+
+    two_way.sql("east", "update stock set n = 21 where id = 2")
+    two_way.sql("west", "alter table stock alter n type int")
+    assert_stops(two_way, "west_east", "was rewritten")
+    follow_the_remedy(two_way)
+    assert_sides_hold(two_way, [(1, 10), (2, 21)])
+
+
+def test_two_way_a_truncate_stops_and_a_reload_is_refused(two_way):
+    two_way.sql("east", "insert into stock values (2, 20)")
+    two_way.sql("west", "truncate stock")
+    assert_stops(two_way, "west_east", "was truncated")
+    assert stock(two_way, "east") == BOTH
+    follow_the_remedy(two_way)
+    assert_sides_hold(two_way, [(2, 20)])
+
+    assert "--converge" in two_way.home.run("instantiate", "west_east", "--reload", "--yes", expect=1).stderr
+    two_way.home.run("remove", "east_west", "--yes")
+    two_way.home.run("instantiate", "west_east", "--reload", "--yes")
+    two_way.link("east", "west", "--no-copy", settings="conflict = public.* latest")
+    two_way.sql("east", "insert into stock values (3, 30)")
+    assert_sides_hold(two_way, [(2, 20), (3, 30)])
+
+
+def test_two_way_the_load_of_a_further_table_does_not_go_back(module_sandbox, server):
+    sites = Sites(module_sandbox, server, {"west": TWO_WAY, "east": ""})
+    sites.link("west", "east", settings="exclude = public.stock")
+    sites.link("east", "west", "--no-copy")
+    sites.configure("west", "east")
+    sites.home.run("instantiate", "west_east", "--yes")
+    assert_sides_hold(sites, BOTH[:1])
+
+
+def test_the_way_back_after_a_cutover_is_no_loop(module_sandbox, server):
+    sites = Sites(module_sandbox, server, {"old": TWO_WAY, "new": ""})
+    sites.link("old", "new")
+    sites.catch_up()
+    sites.home.run("cutover", "old_new", "--yes")
+    sites.link("new", "old", "--no-copy")
+    sites.sql("new", "truncate stock")
+    sites.catch_up()
+    assert stock(sites, "old") == []
