@@ -35,7 +35,7 @@ def test_a_dump_restores_an_equal_database(module_sandbox, servers):
     script = dump()
     assert scn(re.match("-- placer dump as of SCN (.*?),", script)[1]) > scn(before)
     restore(target, "whole", script)
-    restore(target, "halves", dump("--schema-only"), dump("--data-only"))
+    restore(target, "halves", dump("--schema-only"), dump("--data-only"), "refresh materialized view total")
     assert target.contents("whole") == target.contents("halves") == source.contents()
     assert target.sql("select count, nextval('child_id_seq') > 2 from total", "whole") == "2|t"
 
