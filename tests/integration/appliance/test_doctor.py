@@ -69,7 +69,7 @@ def test_missing_privileges_come_with_their_grants(examined):
     if examined.target.version == 14:
         examined.target.sql("alter role writer superuser")
     else:
-        examined.target.sql(statements(remedy_for(failures, "write as a replica")))
+        examined.target.sql(statements(remedy_for(failures, "as a replica")))
         examined.target.sql(statements(remedy_for(findings(examined, "failure", 1), "create schemas")))
     assert findings(examined, "failure", 0) == {}
 
