@@ -33,7 +33,8 @@ static bool select_tables(Examination *examination, PGconn *source, Error *error
     const ApplySettings *settings = examination->settings;
     const Table **tables;
     size_t count;
-    const bool listed = catalog_list_tables(source, &tables, &count, error);
+    const bool listed = catalog_list_tables(source, settings->history ? EXTENSION_TABLES_ALL : EXTENSION_TABLES_DUMPED,
+                                            &tables, &count, error);
     examination->selected = memory_zeroed(count + 1, sizeof(uint32_t));
     for (size_t at = 0; at < count; at++) {
         if (rule_set_includes_table(settings->rules, settings->database, tables[at]))

@@ -185,7 +185,8 @@ static bool plan_tables(Load *load, Error *error)
                                      .home = settings->home,
                                      .filter = is_wanted,
                                      .filter_context = load,
-                                     .rules = settings->rules};
+                                     .rules = settings->rules,
+                                     .extension_tables = EXTENSION_TABLES_ALL};
     if (!source_snapshot_take(&request, &load->snapshot, error) || !take_stale_tables(load, error))
         return false;
     bool names_any = false;

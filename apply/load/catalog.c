@@ -96,6 +96,7 @@ static const char LIST_TABLES[] =
     " select json_build_object('oid', t.oid::int8, 'schema', t.nspname, 'name', t.relname, 'kind', t.relkind,"
     "   'identity', t.relreplident, 'persistence', t.relpersistence, 'populated', t.relispopulated,"
     "   'of_extension', exists (select from pg_extension x where t.oid = any (x.extconfig)),"
+    "   'member_of', m.extname,"
     "   'pages', t.relpages, 'estimated_rows', greatest(t.reltuples, 0)::int8, 'columns', coalesce(c.list, '[]'),"
     "   'parents', " PARENTS_OF(
         "t") ","
@@ -108,8 +109,9 @@ static const char LIST_TABLES[] =
              "       json_build_object(t.oid, coalesce(r.list, '[]')) end))"
              " from tables t left join columns c on c.oid = t.oid left join ancestors h on h.oid = t.oid"
              "   left join reads r on r.view = t.oid"
-             " where not exists (select from pg_depend d where d.classid = 'pg_class'::regclass and d.objid = t.oid"
-             "   and d.deptype = 'e' and not exists (select from pg_extension x where t.oid = any (x.extconfig)))"
+             "   left join (pg_depend d join pg_extension m on m.oid = d.refobjid)"
+             "     on (d.classid, d.objid, d.deptype) = ('pg_class'::regclass, t.oid, 'e')"
+             " where m.oid is null or t.oid = any (m.extconfig) or $1 and t.relkind <> 'm'"
              " order by t.nspname, t.relname";
 
 static bool add_table(const char *text, const Table **tables, size_t *count, Error *error)
@@ -123,11 +125,13 @@ static bool add_table(const char *text, const Table **tables, size_t *count, Err
     return made;
 }
 
-bool catalog_list_tables(PGconn *connection, const Table ***tables, size_t *count, Error *error)
+bool catalog_list_tables(PGconn *connection, ExtensionTables extension_tables, const Table ***tables, size_t *count,
+                         Error *error)
 {
     *tables = NULL;
     *count = 0;
-    PGresult *result = pg_query(connection, LIST_TABLES, PG_NO_PARAMETERS, error);
+    PGresult *result = pg_query(connection, LIST_TABLES,
+                                PG_PARAMETERS(extension_tables == EXTENSION_TABLES_ALL ? "true" : "false"), error);
     if (!result)
         return false;
     *tables = memory_zeroed((size_t)PQntuples(result) + 1, sizeof(const Table *));

@@ -131,6 +131,32 @@ static void add_new_schemas(Dump *dump)
     name_list_free(&made);
 }
 
+/* pg_dump leaves an extension's tables to its script, which does not make one that its owner added. */
+static void add_extension_checks(Dump *dump)
+{
+    Carrier *carrier = &dump->load.target;
+    for (size_t i = 0; dump->request->with_schema && i < dump->load.table_count; i++) {
+        const LoadTable *table = &dump->load.tables[i];
+        const Table *source = table->plan->source;
+        const char *extension = tree_text(table_tree(source), "member_of");
+        if (!extension)
+            continue;
+        const char *message =
+            carrier_sql(carrier, "table %s was added to an extension, whose script does not make it", table->name);
+        const char *hint = carrier_sql(carrier,
+                                       "Make the table before you run this script. Or run on the source: ALTER "
+                                       "EXTENSION %I DROP TABLE %I.%I; and dump again.",
+                                       extension, source->schema, source->name);
+        sql_format(&dump->script, "\nDO %L;\n",
+                   carrier_sql(carrier,
+                               "BEGIN IF to_regclass(%L) IS NULL THEN RAISE USING MESSAGE = %L, HINT = %L; END IF; END",
+                               table->name, message, hint));
+        if (!tree_bool(table_tree(source), "of_extension"))
+            log_warning("table %s belongs to extension \"%s\": the script fails unless that extension makes it",
+                        table->name, extension);
+    }
+}
+
 static bool add_rows(Dump *dump, Error *error)
 {
     for (size_t i = 0; i < dump->inventory.count; i++) {
@@ -139,7 +165,8 @@ static bool add_rows(Dump *dump, Error *error)
             continue;
         buffer_add_char(&dump->script, '\n');
         /* An extension fills its tables as it is created. */
-        if (tree_bool(table_tree(plan->source), "of_extension"))
+        if (tree_bool(table_tree(plan->source), "of_extension") ||
+            (dump->request->with_schema && tree_text(table_tree(plan->source), "member_of")))
             sql_format(&dump->script, "DELETE FROM ONLY %I.%I;\n", plan->target->schema, plan->target->name);
         if (!dump_add_rows(&dump->script, &dump->inventory.snapshot, plan, &dump->rows, error))
             return false;
@@ -238,6 +265,7 @@ static bool write_script(Dump *dump, Error *error)
         dump_add_owner_routines(&dump->script);
     add_new_schemas(dump);
     add_statements(dump, PHASE_BEFORE_ROWS);
+    add_extension_checks(dump);
     if (dump->request->with_rows && !(add_rows(dump, error) && add_sequence_values(dump, error)))
         return false;
     add_statements(dump, PHASE_AFTER_ROWS);
@@ -254,8 +282,9 @@ static bool write_script(Dump *dump, Error *error)
 bool dump_write(const DumpRequest *request, Error *error)
 {
     Dump dump = {.request = request, .provided = json_object()};
-    bool written = inventory_take((SnapshotRequest){.conninfo = request->source, .with_unlogged = true},
-                                  &request->selection, &dump.inventory, error);
+    const SnapshotRequest snapshot = {
+        .conninfo = request->source, .with_unlogged = true, .extension_tables = EXTENSION_TABLES_ALL};
+    bool written = inventory_take(snapshot, &request->selection, &dump.inventory, error);
     if (written) {
         rule_set_warn_unmatched(request->selection.rules, NULL);
         pose_as_load(&dump, error);

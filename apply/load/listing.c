@@ -36,8 +36,9 @@ static bool list_source(const ApplySettings *settings, json_t *list, Error *erro
     PGconn *source = NULL;
     const Table **tables = NULL;
     size_t count = 0;
-    bool listed =
-        pg_connect(settings->source, "source", &source, error) && catalog_list_tables(source, &tables, &count, error);
+    bool listed = pg_connect(settings->source, "source", &source, error) &&
+                  catalog_list_tables(source, settings->history ? EXTENSION_TABLES_ALL : EXTENSION_TABLES_DUMPED,
+                                      &tables, &count, error);
     for (size_t at = 0; listed && at < count; at++)
         listed = add_planned(list, settings, tables[at], error);
     catalog_free_tables(tables, count);
@@ -49,7 +50,7 @@ static bool guess(PGconn *target, const ApplySettings *settings, json_t *list, E
 {
     const Table **tables = NULL;
     size_t count = 0;
-    const bool listed = catalog_list_tables(target, &tables, &count, error);
+    const bool listed = catalog_list_tables(target, EXTENSION_TABLES_DUMPED, &tables, &count, error);
     for (size_t at = 0; listed && at < count; at++) {
         if (rule_set_may_yield(settings->rules, settings->database, tables[at]))
             writers_add_guess(list, tables[at]);

@@ -138,6 +138,7 @@ bool load_take_snapshot(Load *load, Error *error)
         .filter_context = load,
         .rules = settings->rules,
         .with_unlogged = true,
+        .extension_tables = settings->history ? EXTENSION_TABLES_ALL : EXTENSION_TABLES_DUMPED,
     };
     if (!source_snapshot_take(&request, &load->snapshot, error) || !plan_tables(load, error) ||
         !measure_tables(load, error))
@@ -149,7 +150,8 @@ bool load_take_snapshot(Load *load, Error *error)
 bool load_survey_target(Load *load, Error *error)
 {
     catalog_free_tables(load->target_tables, load->target_table_count);
-    if (!catalog_list_tables(load->target.connection, &load->target_tables, &load->target_table_count, error))
+    if (!catalog_list_tables(load->target.connection, EXTENSION_TABLES_DUMPED, &load->target_tables,
+                             &load->target_table_count, error))
         return error_prefix(error, "could not list the target's tables");
     map_clear(&load->target_tables_by_name);
     for (size_t index = 0; index < load->target_table_count; index++)

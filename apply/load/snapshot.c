@@ -1,6 +1,5 @@
 #include "apply/load/snapshot.h"
 
-#include "apply/load/catalog.h"
 #include "apply/load/fence.h"
 #include "common/base/log.h"
 #include "common/base/signals.h"
@@ -54,7 +53,8 @@ static void date_names(const SnapshotRequest *request, Scn bound)
 static bool list_wanted(const SnapshotRequest *request, SourceSnapshot *snapshot, Error *error)
 {
     catalog_free_tables(snapshot->tables, snapshot->table_count);
-    if (!catalog_list_tables(snapshot->connection, &snapshot->tables, &snapshot->table_count, error))
+    if (!catalog_list_tables(snapshot->connection, request->extension_tables, &snapshot->tables, &snapshot->table_count,
+                             error))
         return false;
     size_t kept = 0;
     for (size_t index = 0; index < snapshot->table_count; index++) {

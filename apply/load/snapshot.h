@@ -1,6 +1,7 @@
 /* One consistent view of a running source, and the tables in it. */
 #pragma once
 
+#include "apply/load/catalog.h"
 #include "common/home/consumer.h"
 #include "common/pg/connection.h"
 #include "common/rules/rule_set.h"
@@ -18,6 +19,7 @@ typedef struct {
     void *filter_context;
     const RuleSet *rules; /* if set, they are told which tables have the names that they give exactly */
     bool with_unlogged;
+    ExtensionTables extension_tables;
 } SnapshotRequest;
 
 typedef struct {
@@ -29,8 +31,7 @@ typedef struct {
     uint64_t system_id;
     uint32_t timeline;
     Timestamp time;
-    /* Logged tables, partitioned tables and materialized views, by name, outside schema placer and extensions. Their
-     * trees are those of table.h, with "pages" and "estimated_rows". */
+    /* Logged tables, partitioned tables and materialized views, as catalog.h describes them. */
     const Table **tables;
     size_t table_count;
 } SourceSnapshot;

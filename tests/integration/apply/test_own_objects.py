@@ -136,6 +136,25 @@ def test_a_table_that_its_owner_adds_to_an_extension_is_not_passed_over(pipeline
     home.run("compare", "main")
 
 
+def test_a_history_and_a_dump_have_a_table_that_was_added_to_an_extension(pipeline):
+    source, target, home = pipeline.source, pipeline.target, pipeline.home
+    source.sql(f"{ACCOUNTS}; create extension hstore; alter extension hstore add table own.account")
+    pipeline.configure("mode = history")
+    pipeline.set_up()
+    source.sql("insert into own.account (balance) values (20)")
+    pipeline.catch_up()
+    assert target.rows("select op, new ->> 'balance' from own.account order by 2") == [("load", "10"), ("insert", "20")]
+
+    def restore(**how):
+        script = pipeline.sandbox.write("dump.sql", home.run("dump", "--source", source.conninfo).stdout)
+        return target.run("psql", "-X", "-d", target.conninfo_for("restored"), "-f", script, **how).stderr
+
+    target.sql("create database restored")
+    source.sql(restore(expect=3).split("run on the source: ")[1].split(" and dump again")[0])
+    restore()
+    assert target.rows("select balance from own.account order by 1", database="restored") == [(10,), (20,)]
+
+
 @pytest.fixture
 def chain(sandbox, source):
     """Two links, of which the first applies as a role that is no superuser, and has not been loaded yet."""

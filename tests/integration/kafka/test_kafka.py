@@ -99,6 +99,15 @@ def test_settings_and_rules_shape_the_events(bus):
         ({"id": 1}, "c", {"id": 1, "n": "NAN", "m": "-1234.50"}), ({"id": 1}, "d", None)]
 
 
+def test_a_load_has_a_table_that_was_added_to_an_extension(bus):
+    bus.sql("insert into item values (1, 'a'); create extension hstore; alter extension hstore add table item")
+    bus.pipeline.ship()
+    bus.instantiate()
+    bus.sql("insert into item values (2, 'b'); alter extension hstore drop table item; drop extension hstore")
+    bus.catch_up()
+    assert bus.history() == {1: [("r", "a")], 2: [("c", "b")]}
+
+
 def test_rows_with_no_key_keep_their_order(bus):
     bus.sql("create table log (n int); insert into log select generate_series(1, 300)")
     bus.catch_up()
