@@ -115,7 +115,7 @@ static bool take_mark(Stream *stream, const Entry *entry, Error *error)
     if (!concerns_us || snapshots_cover(stream->snapshots, transaction, 0))
         return true;
     if (text_equal(mark, MARK_SKIPPED))
-        log_warning("transaction %u began before the dictionary build, so its changes cannot be sent; "
+        log_warning("capture left out the rows of transaction %u, so its changes cannot be sent; "
                     "`placer instantiate %s` sends the rows as they are now",
                     (uint32_t)transaction->xid, name);
     const bool has_begun = stream->position.exists || stream->stored || stream->producer.began_ms;
