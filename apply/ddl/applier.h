@@ -4,6 +4,7 @@
 
 #include "common/pg/connection.h"
 #include "common/queue/entry.h"
+#include "common/rules/rule_set.h"
 
 typedef struct DdlApplier DdlApplier;
 
@@ -14,7 +15,8 @@ typedef bool DdlIsLoaded(void *context, const Transaction *transaction, uint32_t
 /* Everything here is borrowed for the applier's life. */
 typedef struct {
     const char *apply; /* its ApplyId */
-
+    const RuleSet *rules;
+    const char *database;
     const char *trusted_roles; /* the setting: source roles, between commas, whose code may run as the apply's role */
     bool history;              /* mode = history */
     DdlIsLoaded *is_loaded;

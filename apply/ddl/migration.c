@@ -4,6 +4,7 @@
 #include "apply/ddl/constraints.h"
 #include "apply/ddl/drops.h"
 #include "apply/ddl/extension_tables.h"
+#include "apply/ddl/loaded_schemas.h"
 #include "apply/ddl/overtaken.h"
 #include "apply/ddl/renames.h"
 #include "apply/ddl/roles.h"
@@ -116,7 +117,7 @@ static void add_change(Migration *migration, const Entry *entry, const json_t *g
         .before = side_of(given, "before"),
         .after = side_of(given, "after"),
         .indirect = tree_bool(given, "indirect"),
-        .entered = tree_bool(given, "entered"),
+        .entered = tree_bool(given, "entered") && !is_remainder, /* the load has brought its rows */
         .position = migration->count,
     };
     change.oid = (uint32_t)tree_int(change_tree(&change), "oid");
@@ -275,6 +276,7 @@ void migration_run(Carrier *carrier, Backlog *backlog, const Entry *entry)
     for (size_t index = 0; index < json_array_size(changes); index++)
         add_change(&migration, entry, json_array_get(changes, index), false);
     order_changes(&migration);
+    loaded_schemas_keep(&migration, entry->transaction);
 
     drops_release(&migration);
     renames_apply(&migration);

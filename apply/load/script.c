@@ -127,7 +127,9 @@ static bool is_wanted(const Script *script, const ScriptItem *item)
         return script->load->first ? passes_rules(script->load, item) : needs_wanted_relation(script, item);
     if (table_is_made(item->table))
         return true;
-    if (item->table->treatment == TREATMENT_RELOAD && item->item->after_data)
+    /* A copy that apply has yet to attach has its indexes attached then. */
+    if (item->table->treatment == TREATMENT_RELOAD && item->item->after_data &&
+        !(script_item_is(item, "INDEX ATTACH") && item->table->existing->parent_count == 0))
         return true;
     /* The query of a view that is held back goes with a table that is made again, and may never have arrived. */
     if (script_item_is(item, "MATERIALIZED VIEW") && item->table->existing && item->table->treatment != TREATMENT_FILL)

@@ -41,6 +41,8 @@ bool writer_open(Writer *writer, const ApplySettings *settings, Holds *holds, Dd
     writer->holds = holds;
     writer->catalog = (Catalog){.settings = settings, .session = &writer->session};
     const DdlSettings ddl = {.apply = settings->id.text,
+                             .rules = settings->rules,
+                             .database = settings->database,
                              .trusted_roles = settings->trusted_roles,
                              .history = settings->history,
                              .is_loaded = is_loaded,
