@@ -247,6 +247,33 @@ static void add_refreshes(Dump *dump)
     }
 }
 
+static int compare_oids(const void *left, const void *right)
+{
+    const uint32_t one = ((const LoadTable *)left)->plan->source->oid;
+    const uint32_t other = ((const LoadTable *)right)->plan->source->oid;
+    return (one > other) - (one < other);
+}
+
+/* For those that --schema-only has left unpopulated. With no archive to order them, the older come first. */
+static void add_first_refreshes(Dump *dump)
+{
+    Carrier *carrier = &dump->load.target;
+    LoadTable *views = arena_zeroed(&carrier->arena, dump->load.table_count + 1, sizeof *views);
+    size_t count = 0;
+    for (size_t i = 0; i < dump->load.table_count; i++) {
+        const Table *source = dump->load.tables[i].plan->source;
+        if (source->kind == 'm' && tree_bool(table_tree(source), "populated"))
+            views[count++] = dump->load.tables[i];
+    }
+    qsort(views, count, sizeof *views, compare_oids);
+    for (size_t i = 0; i < count; i++)
+        sql_format(&dump->script, "\nDO %L;\n",
+                   carrier_sql(carrier,
+                               "BEGIN IF NOT (SELECT relispopulated FROM pg_class WHERE oid = to_regclass(%L)) THEN"
+                               " REFRESH MATERIALIZED VIEW %s; END IF; END",
+                               views[i].name, views[i].name));
+}
+
 static bool write_script(Dump *dump, Error *error)
 {
     const SourceSnapshot *snapshot = &dump->inventory.snapshot;
@@ -265,12 +292,16 @@ static bool write_script(Dump *dump, Error *error)
         dump_add_owner_routines(&dump->script);
     add_new_schemas(dump);
     add_statements(dump, PHASE_BEFORE_ROWS);
+    if (dump->load.target.failed)
+        return false;
     add_extension_checks(dump);
     if (dump->request->with_rows && !(add_rows(dump, error) && add_sequence_values(dump, error)))
         return false;
     add_statements(dump, PHASE_AFTER_ROWS);
     add_statements(dump, PHASE_GRANTS);
-    if (dump->request->with_rows)
+    if (!dump->request->with_schema)
+        add_first_refreshes(dump);
+    else if (dump->request->with_rows)
         add_refreshes(dump);
     buffer_add_char(&dump->script, '\n');
     script_add_release(&dump->script);
