@@ -376,9 +376,18 @@ static void set_stop(Record *record, const Binding *binding, const void *stop)
     record->stop = json_deep_copy(stop);
 }
 
+static bool is_plain_word(const char *name)
+{
+    return *name >= 'a' && !name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_")];
+}
+
 /* As a shell and then --table take it. */
 static void add_table_option(Buffer *out, const Table *table)
 {
+    if (is_plain_word(table->schema) && is_plain_word(table->name)) {
+        buffer_format(out, "--table %s.%s", table->schema, table->name);
+        return;
+    }
     const char *const parts[] = {table->schema, table->name};
     for (size_t at = 0; at < LENGTH_OF(parts); at++) {
         buffer_add_text(out, at == 0 ? "--table '\"" : "\".\"");
@@ -406,14 +415,14 @@ static void describe_gap(const Binding *binding, const Record *record, const Gap
               WORDS[gap->kind].event, scn_text(gap->transaction->commit_scn).text, WORDS[gap->kind].harm);
     Buffer load = {0};
     if (can_be_loaded(record)) {
-        buffer_format(&load, "%s: placer instantiate %s",
+        buffer_format(&load, "%s \"placer instantiate %s",
                       gap->kind == GAP_HIDDEN ? "To load it, take that exclude out and run" : "To load it, run",
                       binding->name);
         if (gap->kind == GAP_REWRITTEN || gap->kind == GAP_KEPT_ROWS) {
             buffer_add_text(&load, " --reload ");
             add_table_option(&load, gap->table);
         }
-        buffer_add_text(&load, ". ");
+        buffer_add_text(&load, "\". ");
     }
     error_hint(error, "%s\"placer accept %s\" goes on %s.", buffer_text(&load), binding->name,
                WORDS[gap->kind].accepted);

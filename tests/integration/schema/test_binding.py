@@ -31,7 +31,7 @@ def tables(feed):
 
 def follow_hint(feed, log):
     """Runs the load that the log's hint gives."""
-    command = re.search(r"""placer (instantiate main( --\w+( '[^']*')?)*)""", log).group(1)
+    command = re.search(r"""placer (instantiate main( --\w+( '[^']*'| \w+\.\w+)?)*)""", log).group(1)
     feed.home.run(*shlex.split(command))
     feed.catch_up()
 
