@@ -3,7 +3,9 @@
 #include "common/base/log.h"
 #include "common/base/signals.h"
 #include "common/base/text.h"
+#include "common/home/primary.h"
 #include "common/home/source.h"
+#include "common/pg/rows.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -12,6 +14,8 @@ enum {
     POLL_MS = 50,
     FIRST_NOTICE_MS = 1000,
     NOTICE_INTERVAL_MS = 30000,
+    /* An agent's news is a little older than it says. */
+    OVERLAP_MS = 1000,
 };
 
 static const char LIST_BLOCKERS[] =
@@ -23,6 +27,43 @@ static const char LIST_BLOCKERS[] =
     " union all select format('prepared transaction %s (user %s, database %s, prepared %s); to end it: "
     "COMMIT PREPARED %L or ROLLBACK PREPARED %5$L', transaction, owner, database, date_trunc('second', prepared), gid)"
     " from pg_prepared_xacts, fence where age(transaction) > fence.age";
+
+static const char DESCRIBE_RUN[] =
+    "select ('x' || left(pg_walfile_name(lsn), 8))::bit(32)::int8, lsn, (extract(epoch from started) * 1000000)::int8,"
+    " (extract(epoch from clock_timestamp() - started) * 1000000)::int8"
+    " from pg_current_wal_insert_lsn() lsn, pg_postmaster_start_time() started";
+
+static bool refuse_timeline(uint32_t found, uint32_t followed, Error *error)
+{
+    return error_set(error, ERROR_CONFIG,
+                     "Point `source` at the primary whose logs this home receives, and not at a restored copy. After a "
+                     "failover, run `placer-ship run` beside the new primary first.",
+                     "the source connection leads to timeline %u, but this home follows timeline %u", found, followed);
+}
+
+/* A restored copy has the source's system id, and its rows would never meet the queue's changes. */
+static bool check_not_copy(PGconn *source, const char *home, uint64_t system_id, Error *error)
+{
+    SeenPrimary primary;
+    if (!primary_load(home, system_id, &primary, error))
+        return false;
+    PGresult *result = pg_query(source, DESCRIBE_RUN, PG_NO_PARAMETERS, error);
+    if (!result)
+        return false;
+    const uint32_t timeline = (uint32_t)pg_int(result, 0, 0);
+    const bool is_shorter = pg_scn(result, 0, 1) < primary.flushed;
+    const bool is_other_run = primary.started != 0 && pg_int(result, 0, 2) != primary.started;
+    const bool overlaps = primary.seen > clock_now() - pg_int(result, 0, 3) + (Timestamp)OVERLAP_MS * 1000;
+    PQclear(result);
+    if (primary.timeline != 0 && timeline != primary.timeline)
+        return refuse_timeline(timeline, primary.timeline, error);
+    return !is_other_run || !(is_shorter || overlaps) ||
+           error_set(error, ERROR_CONFIG,
+                     "Point `source` at the primary whose logs this home receives. If this server has replaced that "
+                     "one, `placer-ship run` beside it says how to accept it.",
+                     "the source connection leads to a copy of the source: %s",
+                     is_shorter ? "its log ends before where the source's did" : "the two have run at the same time");
+}
 
 static bool check_database(PGconn *source, const json_t *known, const char *database, Error *error)
 {
@@ -106,7 +147,7 @@ bool fence_pass(PGconn *source, const char *home, const char *database, uint64_t
     const bool found =
         source_load(home, &facts, error) && find_fence(source, facts, database, system_id, &fence, error);
     json_decref(facts);
-    if (!found)
+    if (!found || !check_not_copy(source, home, system_id, error))
         return false;
     char *text = string_format("%" PRIu64, fence);
     const bool passed = wait_past(source, text, error);

@@ -2,6 +2,7 @@
 
 #include "common/base/text.h"
 #include "common/home/home.h"
+#include "common/home/primary.h"
 #include "common/io/folder.h"
 #include "common/json/document.h"
 #include "common/wal/history.h"
@@ -12,22 +13,11 @@
 #include <unistd.h>
 
 enum {
-    FOLLOWED_FORMAT_VERSION = 1,
     /* An agent asks every 2.5 seconds at most, so one that has been silent this long no longer sees its server. */
     SILENCE_MS = 10000,
 };
 
 static const char *const STATE_NAMES[] = {"open", "refused", "accepted"};
-
-static Path record_path(const char *home)
-{
-    return path_format("%s/followed.json", home);
-}
-
-static Path sighting_path(const char *home)
-{
-    return path_format("%s/sighting.json", workspace_parent(home).text);
-}
 
 static Offer offer_from_tree(const json_t *tree)
 {
@@ -57,7 +47,7 @@ static json_t *offer_to_tree(const Offer *offer)
 
 static bool load_record(Followed *followed, Error *error)
 {
-    const Path path = record_path(followed->home);
+    const Path path = primary_record_path(followed->home);
     json_t *tree = NULL;
     if (!document_load(path.text, FOLLOWED_FORMAT_VERSION, &tree, error))
         return error->kind == ERROR_CORRUPT &&
@@ -81,7 +71,7 @@ static void load_sighting(Followed *followed)
 {
     json_t *tree = NULL;
     Error torn = {0};
-    if (document_load(sighting_path(followed->home).text, FOLLOWED_FORMAT_VERSION, &tree, &torn) &&
+    if (document_load(primary_sighting_path(followed->home).text, FOLLOWED_FORMAT_VERSION, &tree, &torn) &&
         tree_time(tree, "since") == followed->since)
         followed->sighting = (Sighting){
             .scn = tree_scn(tree, "scn"),
@@ -124,7 +114,8 @@ static bool save_record(const Followed *followed, Error *error)
     tree_set_bool(tree, "sender_on_primary", followed->sender_on_primary);
     for (size_t i = 0; i < followed->offer_count; i++)
         json_array_append_new(tree_array(tree, "offers"), offer_to_tree(&followed->offers[i]));
-    const bool saved = document_save(record_path(followed->home).text, FOLLOWED_FORMAT_VERSION, tree, true, error);
+    const bool saved =
+        document_save(primary_record_path(followed->home).text, FOLLOWED_FORMAT_VERSION, tree, true, error);
     json_decref(tree);
     return saved;
 }
@@ -141,8 +132,9 @@ static bool save_sighting(const Followed *followed, Error *error)
     tree_set_int(tree, "process", sighting->process);
     tree_set_time(tree, "reported", sighting->reported);
     tree_set_bool(tree, "down", sighting->down);
-    const bool saved = folder_create(workspace_parent(followed->home).text, error) &&
-                       document_save(sighting_path(followed->home).text, FOLLOWED_FORMAT_VERSION, tree, false, error);
+    const bool saved =
+        folder_create(workspace_parent(followed->home).text, error) &&
+        document_save(primary_sighting_path(followed->home).text, FOLLOWED_FORMAT_VERSION, tree, false, error);
     json_decref(tree);
     return saved;
 }

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from harness import Cluster, Sshd, wait_for
+from harness import Cluster, Pipeline, Sshd, wait_for
 from harness.capture import promote, wait_for_replay
 from harness.shipping import Site
 
@@ -135,6 +135,42 @@ def test_a_home_that_has_no_record_of_its_source_refuses_a_copy(site, promoted):
     said = site.agent(start_copy(site, promoted), "stray", live="on").run("run", "--once", expect=1).stderr
     assert ("the source's log goes on past that fork" if promoted else "restored from a base backup") in said
     assert_source_goes_on(site)
+
+
+@EITHER_KIND
+def test_a_load_or_a_comparison_does_not_read_a_copy(sandbox, source, target, promoted):
+    pipeline = Pipeline(sandbox, source, target)
+    source.sql("create table item(id int primary key); insert into item values (1)")
+    source.backup("copy")
+    pipeline.shipper.run("build")
+    copy = Cluster(sandbox, "copy", archive=sandbox.folder("copy.archive"))
+    if promoted:
+        sandbox.write(copy.data / "standby.signal", "")
+    copy.start([f"archive_command = 'cp %p {copy.archive}/%f'"])
+    if promoted:
+        promote(copy)
+    copy.sql("delete from item")
+
+    def refusal(*words):
+        pipeline.source = copy
+        pipeline.configure()
+        said = pipeline.home.run(*words, expect=2).stderr
+        pipeline.source = source
+        pipeline.configure()
+        return said
+
+    reason = "this home follows timeline 1" if promoted else "leads to a copy of the source"
+    assert reason in refusal("instantiate", "main")
+    pipeline.home.run("instantiate", "main")
+    while copy.value("select pg_current_wal_lsn() < %s::pg_lsn + 4e6", [source.value("select pg_current_wal_lsn()")]):
+        copy.sql("select pg_logical_emit_message(false, 'fill', ''), pg_switch_wal()")
+    wait_for(lambda: copy.value("select now() - pg_postmaster_start_time() > '2s'"), "the two to have run together")
+    pipeline.catch_up()
+    assert reason in refusal("compare", "main", "--converge", "--yes")
+    source.stop()
+    source.start()
+    pipeline.home.run("compare", "main")
+    pipeline.assert_equal()
 
 
 def test_a_copy_does_not_win_by_being_the_first_to_connect(site):
