@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from harness import Cluster, Home, Pipeline, Shipper
+from harness import Cluster, Home, Pipeline, Shipper, kafka
 from harness.programs import section
 
 CAPTURE = "[capture]\nexclude = public.scratch\n"
@@ -80,6 +80,17 @@ def test_the_first_load_holds_what_the_stream_would_bring(chain):
     assert chain.target.rows("select to_jsonb(c) from far.client c") == [({"id": 1, "label": "Ann", "site": "oslo"},)]
     script = chain.last.run("dump", "main").stdout
     assert "'Ann'" in script and not any(word in script for word in ("4111", "'Bo'", "secret", "scratch"))
+
+
+def test_a_kafka_load_holds_the_same(chain, module_sandbox):
+    cluster = kafka.open_kafka(module_sandbox)
+    chain.last.configure(chain.apply() + OWN + section("kafka bus", {
+        "database": "app", "brokers": cluster.brokers, "topic_prefix": "hops", "source": chain.source.conninfo}) + OWN)
+    chain.last.run("instantiate", "bus")
+    chain.last.run("remove", "bus", "--yes")
+    chain.last.configure(chain.apply() + OWN)
+    assert [message.value["payload"]["after"] for message in cluster.messages("hops.far.client")] == [
+        {"id": 1, "label": "Ann", "site": "oslo"}]
 
 
 def test_the_stream_joins_it_and_compare_agrees(chain):
