@@ -112,6 +112,21 @@ static const char *with_planned_columns(Load *load, const LoadTable *table, cons
     return carrier_keep(&load->target, &out);
 }
 
+/* The server drops no column of a partition key, and the partitions' bounds would show its values. */
+static void check_partition_key(Carrier *carrier, const Renamer *renamer, const Statement *statement, const char *sql)
+{
+    bool complete = true;
+    for (Token token; !text_starts_with(sql, "PARTITION BY ") && token_next(&sql, &token);)
+        ;
+    reshape_statement(renamer, sql, &complete);
+    if (!complete && !carrier->failed)
+        carrier->failed = !error_set(
+            carrier->error, ERROR_CONFIG,
+            "Exclude the table, or take that `drop column` out. Or make it and its partitions yourself, without the "
+            "column, and then load or dump only their rows.",
+            "cannot make %s: its partition key needs a dropped column", statement->subject.label);
+}
+
 /* "DROP FUNCTION public.f(integer);" names its object as ALTER takes it. */
 static const char *owned_object(Carrier *carrier, const ScriptItem *item, const char *drop)
 {
@@ -140,6 +155,8 @@ bool statement_prepare(Load *load, const json_t *sequence_owners, ScriptItem *it
                              item->table && !script_item_is(item, "MATERIALIZED VIEW") ? item->table->plan->source
                                                                                        : NULL,
                              &carrier->arena, sequence_owners};
+    if (is_table && item->table->plan->source->kind == 'p')
+        check_partition_key(carrier, &renamer, statement, sql);
     bool complete;
     const char *drop = reshape_statement(&renamer, entry->drop_sql, &complete);
     sql = sql_for_reading_back(&carrier->arena, reshape_statement(&renamer, sql, &complete));

@@ -166,13 +166,42 @@ static json_t *source_names(json_t *source)
     return names;
 }
 
+static bool drops_a_column(const Renamer *renamer, const json_t *table)
+{
+    const json_t *columns = json_object_get(table, "columns");
+    for (size_t i = 0; i < json_array_size(columns); i++)
+        if (!rule_set_column_name(renamer->rules, renamer->database, renamer->table,
+                                  tree_text_or_empty(json_array_get(columns, i), "name")))
+            return true;
+    return false;
+}
+
+/* A bound holds values of the parent's key, so it goes if that key needs a dropped column, or may. */
+static void reshape_bound(const Renamer *renamer, const json_t *source, json_t *tree)
+{
+    json_t *key = json_deep_copy(json_object_get(source, "parent_key"));
+    const json_t *keys = json_object_get(key, "keys");
+    bool is_read = true;
+    for (size_t i = 0; i < json_array_size(keys); i++) {
+        const json_t *expression = json_object_get(json_array_get(keys, i), "expression");
+        is_read &= !expression || tree_text(expression, "sql");
+    }
+    if (!reshape_object(renamer, key) || (!is_read && drops_a_column(renamer, source)))
+        json_object_del(tree, "partition_bound");
+    else if (key)
+        json_object_set(tree, "parent_key", key);
+    json_decref(key);
+}
+
 static json_t *transformed_table(const Renamer *renamer, json_t *source, PlannedColumn *planned, const char **lost_key)
 {
     json_t *tree = json_deep_copy(source);
     json_object_del(tree, "source"); /* from an earlier hop */
     json_object_del(tree, "columns");
+    json_object_del(tree, "parent_key");
     if (!reshape_object(renamer, tree))
         json_object_del(tree, "partition_key");
+    reshape_bound(renamer, source, tree);
     json_t *columns = tree_array(tree, "columns");
     keep_columns(renamer, json_object_get(source, "columns"), columns, planned, lost_key);
     add_columns(renamer, columns, planned);

@@ -80,14 +80,14 @@ static void add_keys(const Row *row, const KeyColumns *columns, json_t *tree)
     arena_free(&arena);
 }
 
-void define_partition_key(const Row *relation, json_t *tree)
+void define_partition_key(const Row *relation, json_t *tree, const char *member)
 {
     Row row;
     if (row_char(relation, "relkind") != 'p' ||
         !logical_get(relation->database, PG_PARTITIONED_TABLE, row_id(relation), &row))
         return;
     const char strategy = row_char(&row, "partstrat");
-    json_t *key = tree_object(tree, "partition_key");
+    json_t *key = tree_object(tree, member);
     member_text(key, "strategy", strategy == 'r' ? "range" : strategy == 'l' ? "list" : "hash");
     add_keys(&row, &PARTITION_KEYS, key);
 }

@@ -12,8 +12,8 @@ bool define_constraint(const Row *constraint, json_t *tree);
 json_t *define_columns(Database *database, uint32_t relation);
 /* An index's members but "table" and "sql", whether or not a constraint owns it. False if there is no such index. */
 bool define_index_parts(Database *database, uint32_t oid, json_t *tree);
-/* A partitioned table's "partition_key". */
-void define_partition_key(const Row *relation, json_t *tree);
+/* A partitioned table's key, as that member of the tree. */
+void define_partition_key(const Row *relation, json_t *tree, const char *member);
 
 /* These two take what define_index_parts() gave, and are false if an expression has no SQL. */
 /* "USING method (keys)". With operators, each key is followed by its own. */

@@ -136,6 +136,10 @@ static void add_partition_bound(const Row *relation, json_t *tree)
         buffer_clear(&sql);
     member_buffer(tree, "partition_bound", &sql);
     arena_free(&arena);
+    const json_t *nearest = json_array_get(json_object_get(tree, "parents"), 0);
+    Row parent;
+    if (logical_get(relation->database, PG_CLASS, (uint32_t)tree_int(nearest, "oid"), &parent))
+        define_partition_key(&parent, tree, "parent_key");
 }
 
 bool define_table(const Row *relation, json_t *tree)
@@ -147,7 +151,7 @@ bool define_table(const Row *relation, json_t *tree)
     member_tree(tree, is_partition ? "parents" : "inherits", references_to_parents(relation));
     if (is_partition)
         add_partition_bound(relation, tree);
-    define_partition_key(relation, tree);
+    define_partition_key(relation, tree, "partition_key");
     member_texts(tree, "options", relation, "reloptions");
     member_flag(tree, "row_security", row_bool(relation, "relrowsecurity"));
 

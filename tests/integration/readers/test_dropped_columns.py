@@ -104,3 +104,30 @@ def test_an_apply_goes_on_by_either_remedy(pipeline):
     assert pipeline.target.rows("select * from customer order by id", database="applied") == [
         (1, "Ann", "A", "1"), (2, "Bo", "B", "2")]
     pipeline.home.run("compare", "main")
+
+
+@pytest.mark.parametrize("name, key", [("by_column", "card"), ("by_expression", "lower(card)")])
+def test_no_bound_shows_a_dropped_partition_key(pipeline, name, key):
+    def partition(number):
+        return f"""create table visit{number} partition of visit for values in ('secret{number}');
+                   alter table visit{number} replica identity full; insert into visit values ({number}, 'secret{number}');"""
+
+    start(pipeline, name)
+    pipeline.source.sql(f"create table visit(id int, card text) partition by list({key}); {partition(1)}", name)
+    drop = "drop column public.*.card"
+    pipeline.home.run("remove", "main", "--yes", expect=None)
+    pipeline.database = name
+    pipeline.configure(f"transform = {drop}")
+    assert "partitions yourself" in pipeline.home.run("instantiate", "main", expect=2).stderr
+    pipeline.target.sql("create table visit(id int); create table visit1() inherits (visit)", name)
+    pipeline.home.run("instantiate", "main")
+    pipeline.catch_up()
+    pipeline.home.run("subscriber", "create", name, "--database", name, "--transform", drop)
+
+    pipeline.source.sql(f"""{partition(2)} drop table visit1;
+                            create table kept(id int, card text) partition by list(id);
+                            create table kept7 partition of kept for values in (7)""", name)
+    said = pipeline.catch_up() + pipeline.home.run("poll", name).stdout
+    said += pipeline.target.run("pg_dump", pipeline.target.conninfo_for(name)).stdout
+    assert "secret" not in said and "FOR VALUES IN ('7')" in said and "ATTACH PARTITION public.kept7" in said
+    assert pipeline.target.rows("table visit2", database=name) == [(2,)]
