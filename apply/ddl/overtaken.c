@@ -102,7 +102,10 @@ static bool is_there(Carrier *carrier, Kind kind, const json_t *tree)
 /* Whether the entry's own changes free the name is not looked at: a swap leaves both names there, and so no drop. */
 static bool trim_object(Carrier *carrier, Kind kind, json_t *change)
 {
-    const json_t *before = side_of(change, "before"), *after = side_of(change, "after");
+    json_t *before = side_of(change, "before"), *after = side_of(change, "after");
+    /* The load has seen to an enum's labels, and its rows have their later names. */
+    if (kind == KIND_TYPE && before && after)
+        copy_member(before, after, "labels");
     if (kind == KIND_TEXT || !after || (before && !is_renamed(before, after)) || !is_there(carrier, kind, after))
         return true;
     if (before && kind != KIND_SCHEMA && kind != KIND_SEQUENCE && kind != KIND_TYPE)

@@ -4,6 +4,7 @@
 #include "apply/ddl/notes.h"
 #include "apply/load/copies.h"
 #include "apply/load/copy.h"
+#include "apply/load/enums.h"
 #include "apply/load/journal.h"
 #include "apply/load/listing.h"
 #include "apply/load/pg_dump.h"
@@ -197,10 +198,12 @@ static bool copy_into_target(Attempt *attempt, Error *error)
         return true;
     }
 
+    if (!enums_check(load, error))
+        return false;
     attempt->has_changed_target = true;
     if (resumes)
         log_info("carrying on with the load that was interrupted");
-    if (!begin_journal(attempt, resumes, error) || !fill_target(load, error))
+    if (!begin_journal(attempt, resumes, error) || !enums_align(load, error) || !fill_target(load, error))
         return false;
     if (loaded == 0 && !load->first)
         log_info("\"%s\" is instantiated already and lacks no table; --reload loads tables again",

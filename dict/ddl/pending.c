@@ -3,6 +3,7 @@
 #include "dict/cache/relations.h"
 #include "dict/cache/types.h"
 #include "dict/catalog/own.h"
+#include "dict/ddl/reprinted.h"
 #include "dict/ddl/versions.h"
 
 #include <stdlib.h>
@@ -147,6 +148,8 @@ json_t *pending_take(Pending *pending, Scn commit_scn)
         }
         add_change(changes, before, after, touched->direct);
     }
+    for (size_t at = 0, count = json_array_size(changes); at < count; at++)
+        reprinted_mark(pending->touches->database, json_array_get(changes, at), changes);
     if (changes)
         own_sift_changes(pending->touches->database, changes);
     json_t *detail = json_array_size(changes) > 0 ? json_pack("{s:O}", "changes", changes) : NULL;

@@ -1,4 +1,5 @@
 /* DDL that rewrites no row can still change which rows a condition is true of. */
+#include "common/base/text.h"
 #include "common/pg/oids.h"
 #include "common/rules/condition/node.h"
 
@@ -44,6 +45,29 @@ static bool is_recollated(const Condition *node, const Operand *operand, const C
     return goes_by_locale && before->type_oid != after->type_oid && (is_domain(before) || is_domain(after));
 }
 
+static bool names_label(const Condition *node, const json_t *labels)
+{
+    for (size_t i = 0; i < node->operand_count; i++)
+        for (size_t j = 0; node->operands[i].form == OPERAND_STRING && j < json_array_size(labels); j++)
+            if (text_equal(node->operands[i].text, json_string_value(json_array_get(labels, j))))
+                return true;
+    return false;
+}
+
+/* A renamed label keeps its place in the enum, so it matters only to a test that names it or reads its text. */
+static bool is_reprinted(const Condition *node, const Operand *operand, const json_t *column)
+{
+    const json_t *labels = json_object_get(column, "reprinted");
+    if (!labels)
+        return false;
+    if (json_array_size(labels) == 0 || node->kind == NODE_LIKE || names_label(node, labels))
+        return true;
+    bool has_other_column = false;
+    for (const Operand *other = node->operands; other < node->operands + node->operand_count; other++)
+        has_other_column |= other != operand && other->form == OPERAND_COLUMN;
+    return operand->as_text && (has_other_column || node_needs_order(node));
+}
+
 static bool is_changed(const Condition *node, const Operand *operand, const Table *earlier, const Table *later)
 {
     const int was = operand->form == OPERAND_COLUMN ? table_column_index(earlier, operand->text) : -1;
@@ -54,9 +78,13 @@ static bool is_changed(const Condition *node, const Operand *operand, const Tabl
     if (is < 0 || later->columns[is].number != before->number)
         return true;
     const Column *after = &later->columns[is];
-    return node->kind != NODE_IS_NULL &&
-           (is_retyped_in_place(meaning_of(before, operand), meaning_of(after, operand)) ||
-            is_recollated(node, operand, before, after));
+    json_t *columns = encoded_decode(encoded_member(later->encoded, "columns"));
+    const bool changed =
+        node->kind != NODE_IS_NULL && (is_retyped_in_place(meaning_of(before, operand), meaning_of(after, operand)) ||
+                                       is_recollated(node, operand, before, after) ||
+                                       is_reprinted(node, operand, json_array_get(columns, (size_t)is)));
+    json_decref(columns);
+    return changed;
 }
 
 bool condition_changes_meaning(const Condition *condition, const Table *before, const Table *after)

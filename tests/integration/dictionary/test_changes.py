@@ -173,5 +173,7 @@ def test_the_changes_add_up_to_what_a_new_load_sees(source, seed):
     for change in changes_in(old.mine()):
         key = change["kind"], (change["before"] or change["after"])["oid"]
         assert known.get(key) == change["before"] != change["after"]
+        for column in (change["after"] or {}).get("columns", []):
+            column.pop("reprinted", None)  # it is about this change, and no part of the definition
         known[key] = change["after"]
     assert not any(known.values())
