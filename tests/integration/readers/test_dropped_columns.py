@@ -110,7 +110,8 @@ def test_an_apply_goes_on_by_either_remedy(pipeline):
 def test_no_bound_shows_a_dropped_partition_key(pipeline, name, key):
     def partition(number):
         return f"""create table visit{number} partition of visit for values in ('secret{number}');
-                   alter table visit{number} replica identity full; insert into visit values ({number}, 'secret{number}');"""
+                   alter table visit{number} replica identity full;
+                   insert into visit values ({number}, 'secret{number}');"""
 
     start(pipeline, name)
     pipeline.source.sql(f"create table visit(id int, card text) partition by list({key}); {partition(1)}", name)
