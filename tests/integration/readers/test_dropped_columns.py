@@ -119,6 +119,8 @@ def test_no_bound_shows_a_dropped_partition_key(pipeline, name, key):
     pipeline.home.run("remove", "main", "--yes", expect=None)
     pipeline.database = name
     pipeline.configure(f"transform = {drop}")
+    refused = pipeline.home.run("dump", "main", expect=2)
+    assert "partition key needs a dropped column" in refused.stderr and "secret" not in refused.stdout
     assert "partitions yourself" in pipeline.home.run("instantiate", "main", expect=2).stderr
     pipeline.target.sql("create table visit(id int); create table visit1() inherits (visit)", name)
     pipeline.home.run("instantiate", "main")
