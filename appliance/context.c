@@ -42,7 +42,8 @@ bool home_survey_config(const char *path, Config **config, Error *error)
 bool home_open(const Arguments *arguments, Home *home, Error *error)
 {
     *home = (Home){.path = home_path(arguments)};
-    return home_check(home->path.text, NULL, error) && home_load_config(home->path.text, &home->config, error);
+    return home_check(home->path.text, NULL, error) && home_provide_folders(home->path.text, error) &&
+           home_load_config(home->path.text, &home->config, error);
 }
 
 void home_close(Home *home)

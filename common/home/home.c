@@ -52,17 +52,23 @@ static bool check_owner(const char *home, Error *error)
     return error_hint(error, "Run placer as that user: sudo -u %s placer ...", owner ? owner->pw_name : "OWNER");
 }
 
+bool home_provide_folders(const char *home, Error *error)
+{
+    for (size_t at = 0; at < LENGTH_OF(FOLDERS); at++) {
+        const Path folder = path_format("%s/%s", home, FOLDERS[at]);
+        if (!path_exists(folder.text) && !folder_create(folder.text, error))
+            return false;
+    }
+    return true;
+}
+
 bool home_create(const char *home, Error *error)
 {
     if (!check_owner(home, error) || !folder_create(home, error))
         return false;
     if (chmod(home, S_IRWXU) != 0)
         return error_system(error, "could not make \"%s\" private", home);
-    for (size_t at = 0; at < LENGTH_OF(FOLDERS); at++) {
-        if (!folder_create(path_format("%s/%s", home, FOLDERS[at]).text, error))
-            return false;
-    }
-    return path_exists(identity_path(home).text) || write_identity(home, error);
+    return home_provide_folders(home, error) && (path_exists(identity_path(home).text) || write_identity(home, error));
 }
 
 bool home_has_part(const char *name)

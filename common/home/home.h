@@ -32,6 +32,8 @@ typedef struct {
 MUST_CHECK bool home_create(const char *home, Error *error);
 /* Whether a name is one that a home has from its creation. */
 bool home_has_part(const char *name);
+/* Makes those that are gone, so that what they held is missed as any lost file is. */
+MUST_CHECK bool home_provide_folders(const char *home, Error *error);
 /* Fails unless this is a home that this release and this user can open. id may be NULL. */
 MUST_CHECK bool home_check(const char *home, HomeId *id, Error *error);
 

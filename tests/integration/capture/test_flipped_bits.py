@@ -107,3 +107,15 @@ def test_a_flipped_bit(specimen, pattern, seed):
             specimen.follow(said, path)
             assert specimen.complaints() == ""
         specimen.home.run("repair", "--dry-run")
+
+
+@pytest.mark.parametrize("folder", ["logs", "builds", "dictionary", "spill", "queue", "consumers", "locks"])
+def test_a_folder_that_is_gone(specimen, folder):
+    specimen.copy(specimen.pristine, specimen.home.path)
+    shutil.rmtree(specimen.home.path / folder)
+    specimen.home.run("repair", "--dry-run", expect=None)
+    specimen.captured.shipper.run("run", "--once", expect=None)
+    said = specimen.complaints()
+    if said:
+        specimen.follow(said, None)
+        assert specimen.complaints() == ""
