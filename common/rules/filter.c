@@ -190,7 +190,20 @@ void filter_track(const RuleSet *rules, const Entry *entry)
         moves_track(rule_set_last_hop(rules), entry);
 }
 
-static bool follow_tables(const Filter *filter, const Entry *entry, Error *error)
+/* Updates cannot make up for the inserts and deletes of the time when a table was unlogged. */
+static bool check_logged_again(Filter *filter, const Entry *entry, const json_t *change, Arena *arena, Error *error)
+{
+    const json_t *after = json_object_get(change, "after");
+    const uint32_t oid = (uint32_t)tree_int(after, "oid");
+    if (!tree_bool(json_object_get(change, "before"), "unlogged") || tree_bool(after, "unlogged") ||
+        map_get(&filter->spared, oid) != map_value_of(REWRITE_UPDATES))
+        return true;
+    map_put(&filter->spared, oid, map_value_of(REWRITE_CANNOT));
+    const Table table = table_outline(after, arena);
+    return report_gap(filter, GAP_REWRITTEN, entry, &table, error);
+}
+
+static bool follow_tables(Filter *filter, const Entry *entry, Error *error)
 {
     moves_track(filter->rules, entry);
     const json_t *changes = json_object_get(entry->detail, "changes");
@@ -199,8 +212,10 @@ static bool follow_tables(const Filter *filter, const Entry *entry, Error *error
     for (size_t i = 0; goes_on && i < json_array_size(changes); i++) {
         const json_t *change = json_array_get(changes, i);
         const bool lacks_rows = move_lacks_rows(filter->rules, entry->transaction->database, change);
-        if (!lacks_rows && !move_hides_name(filter->rules, entry, change))
+        if (!lacks_rows && !move_hides_name(filter->rules, entry, change)) {
+            goes_on = check_logged_again(filter, entry, change, &arena, error);
             continue;
+        }
         const Table table = table_outline(json_object_get(change, "after"), &arena);
         goes_on = report_gap(filter, lacks_rows ? GAP_ENTERED : GAP_HIDDEN, entry, &table, error);
     }

@@ -89,3 +89,14 @@ def test_so_does_a_partition_that_is_attached_again(feed, was_applied):
     feed.home.run("instantiate", "main")
     feed.catch_up()
     assert (rows(feed, "whole"), lacks(feed)) == ([1, 2], [])
+
+
+def test_a_table_that_is_logged_again_stops_an_apply_that_may_not_empty_it(feed):
+    feed.source.sql(SCHEMAS)
+    feed.configure("exclude = live.item on truncate")
+    feed.set_up()
+    feed.source.sql("""insert into live.item values (2); alter table live.item set unlogged;
+                       delete from live.item where id = 1; alter table live.item set logged""")
+    feed.home.run(*feed.catch_up(expect=1).split('run "placer ')[1].split('"')[0].split())
+    feed.catch_up()
+    assert (rows(feed, "live.item"), lacks(feed)) == ([2], [])
