@@ -1,5 +1,7 @@
 """What one source does to a whole table spares the rows of the table's other writers."""
 
+import re
+
 import pytest
 
 from harness import Cluster
@@ -183,6 +185,26 @@ def test_tables_that_the_rules_merge_and_tables_made_later_are_shared_too(hub):
     assert_stops(sites, "north_hub", "public.stock also goes into it")
     assert_stops(sites, "south_hub", "also writes it")
     assert (stock(sites), stock(sites, columns="id", table="later")) == ([(1, 10), (3, 30)], [("north",), ("south",)])
+
+
+def test_an_apply_with_no_source_counts_as_a_writer_of_what_its_rules_could_reach(hub):
+    sites = hub("exclude = public.{}_only", south=STOCK.format(2) + STOCK.format(3).replace("stock", "north_only"))
+    sites.sql("hub", "delete from placer.writer where apply like 'north%'; update placer.apply set is_listed = false")
+    sites.sections["north_hub"] = re.sub("source = .*\n", "", sites.sections["north_hub"])
+    sites.home.configure("".join(sites.sections.values()))
+    sites.catch_up()
+    sites.sql("south", "truncate north_only; truncate stock")
+    assert_stops(sites, "south_hub", '"stock" was truncated')
+    assert (stock(sites), stock(sites, table="north_only")) == (BOTH, [])
+
+
+def test_a_refresh_replaces_only_its_sources_share_of_a_materialized_view(hub):
+    view = "create materialized view copy as table stock; create unique index on copy(id)"
+    sites = hub(MARK, north=STOCK.format(1) + view, south=STOCK.format(2) + view)
+    sites.sql("north", "update stock set n = 11; refresh materialized view copy")
+    sites.sql("south", "update stock set n = 22; refresh materialized view concurrently copy")
+    sites.catch_up()
+    assert stock(sites, table="copy") == [(1, 11), (2, 22)]
 
 
 def assert_sides_hold(sites, rows, columns="id, n"):
