@@ -254,24 +254,39 @@ static int compare_oids(const void *left, const void *right)
     return (one > other) - (one < other);
 }
 
-/* For those that --schema-only has left unpopulated. With no archive to order them, the older come first. */
-static void add_first_refreshes(Dump *dump)
+/* After those that it reads. Where the script is run it may be missing, or the table that a target has in its place. */
+static void add_refresh_if_there(Dump *dump, uint32_t oid, Map *done)
 {
-    Carrier *carrier = &dump->load.target;
-    LoadTable *views = arena_zeroed(&carrier->arena, dump->load.table_count + 1, sizeof *views);
+    const LoadTable *view = map_get(&dump->load.tables_by_oid, oid);
+    if (!view || view->plan->source->kind != 'm' || map_put(done, oid, dump))
+        return;
+    const json_t *tree = table_tree(view->plan->source);
+    const json_t *reads =
+        json_object_get(json_object_get(json_object_get(tree, "catalog"), "views"), oid_key_text(oid).text);
+    for (size_t i = 0; i < json_array_size(reads); i++)
+        add_refresh_if_there(dump, (uint32_t)tree_int(json_object_get(json_array_get(reads, i), "table"), "oid"), done);
+    if (tree_bool(tree, "populated"))
+        sql_format(&dump->script, "\nDO %L;\n",
+                   carrier_sql(&dump->load.target,
+                               "BEGIN IF (SELECT relkind = 'm' FROM pg_class WHERE oid = to_regclass(%L)) THEN"
+                               " REFRESH MATERIALIZED VIEW %s; END IF; END",
+                               view->name, view->name));
+}
+
+/* With no archive to order them, the older come first: one may read another through a function. */
+static void add_refreshes_without_schema(Dump *dump)
+{
+    LoadTable *views = arena_zeroed(&dump->load.target.arena, dump->load.table_count + 1, sizeof *views);
     size_t count = 0;
     for (size_t i = 0; i < dump->load.table_count; i++) {
-        const Table *source = dump->load.tables[i].plan->source;
-        if (source->kind == 'm' && tree_bool(table_tree(source), "populated"))
+        if (dump->load.tables[i].plan->source->kind == 'm')
             views[count++] = dump->load.tables[i];
     }
     qsort(views, count, sizeof *views, compare_oids);
+    Map done = {0};
     for (size_t i = 0; i < count; i++)
-        sql_format(&dump->script, "\nDO %L;\n",
-                   carrier_sql(carrier,
-                               "BEGIN IF NOT (SELECT relispopulated FROM pg_class WHERE oid = to_regclass(%L)) THEN"
-                               " REFRESH MATERIALIZED VIEW %s; END IF; END",
-                               views[i].name, views[i].name));
+        add_refresh_if_there(dump, views[i].plan->source->oid, &done);
+    map_free(&done, NULL);
 }
 
 static bool write_script(Dump *dump, Error *error)
@@ -300,7 +315,7 @@ static bool write_script(Dump *dump, Error *error)
     add_statements(dump, PHASE_AFTER_ROWS);
     add_statements(dump, PHASE_GRANTS);
     if (!dump->request->with_schema)
-        add_first_refreshes(dump);
+        add_refreshes_without_schema(dump);
     else if (dump->request->with_rows)
         add_refreshes(dump);
     buffer_add_char(&dump->script, '\n');

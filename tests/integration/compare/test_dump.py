@@ -35,7 +35,7 @@ def test_a_dump_restores_an_equal_database(module_sandbox, servers):
     script = dump()
     assert scn(re.match("-- placer dump as of SCN (.*?),", script)[1]) > scn(before)
     restore(target, "whole", script)
-    restore(target, "halves", dump("--schema-only"), dump("--data-only"), "refresh materialized view total")
+    restore(target, "halves", dump("--schema-only"), dump("--data-only"))
     assert target.contents("whole") == target.contents("halves") == source.contents()
     assert target.sql("select count, nextval('child_id_seq') > 2 from total", "whole") == "2|t"
 
@@ -44,6 +44,20 @@ def test_a_dump_restores_an_equal_database(module_sandbox, servers):
     restore(target, "one", dump("--table", '"a b".*'))
     assert list(target.contents("one")) == ['"a b"."t""x"']
     assert dump("--include", "public.child where nothing = 1", expect=2) == dump("main", expect=2) == ""
+
+
+def test_the_rows_alone_refresh_each_view_after_those_that_it_reads(module_sandbox, servers):
+    source, target = servers
+    schema = """create table sale (n int); create view step as select 0::bigint as total;
+                create materialized view first as table step;
+                create materialized view second as select sum(n) as total from sale;
+                create or replace view step as table second"""
+    restore(source, "ordered", schema, "insert into sale values (7)", "refresh materialized view second",
+            "refresh materialized view first")
+    rows = module_sandbox.run(module_sandbox.program("placer"), "dump", "--data-only", "--source",
+                              source.conninfo_for("ordered")).stdout
+    restore(target, "ordered", schema, rows)
+    assert target.sql("table first", "ordered") == "7"
 
 
 def test_a_dump_of_an_apply_equals_its_first_load(copy_of):
