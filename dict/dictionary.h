@@ -139,7 +139,7 @@ MUST_CHECK bool dictionary_apply(Dictionary *dictionary, const uint8_t *changes,
 bool dictionary_ddl_pending(const Dictionary *dictionary);
 /* The detail of an ENTRY_DDL (docs/definitions.md), which the caller owns; NULL if none of a user's differs. */
 MUST_CHECK bool dictionary_take_ddl(Dictionary *dictionary, json_t **detail, Error *error);
-/* Removes from an array of the DDL trigger's texts those about placer's own objects. */
+/* Removes from an array of the DDL trigger's texts those about placer's own objects, and completes the others. */
 MUST_CHECK bool dictionary_sift_texts(Dictionary *dictionary, uint32_t database, json_t *changes, Error *error);
 
 typedef enum {

@@ -4,6 +4,7 @@
 #include "dict/catalog/missing.h"
 #include "dict/catalog/own.h"
 #include "dict/ddl/versions.h"
+#include "dict/define/view_reads.h"
 #include "dict/internal.h"
 #include "dict/load/early.h"
 
@@ -126,7 +127,10 @@ bool dictionary_ddl_pending(const Dictionary *dictionary)
 
 bool dictionary_take_ddl(Dictionary *dictionary, json_t **detail, Error *error)
 {
+    Database *database = dictionary->pending.count > 0 ? dictionary->pending.touches->database : NULL;
     *detail = pending_take(&dictionary->pending, dictionary->commit_scn);
+    if (*detail)
+        view_reads_note(database, json_object_get(*detail, "changes"));
     if (dictionary->maybe_dropped) {
         dictionary->maybe_dropped->info.state = DATABASE_DROPPED;
         databases_end(dictionary->maybe_dropped, dictionary->commit_scn);
@@ -142,8 +146,10 @@ bool dictionary_take_ddl(Dictionary *dictionary, json_t **detail, Error *error)
 bool dictionary_sift_texts(Dictionary *dictionary, uint32_t database, json_t *changes, Error *error)
 {
     Database *ready = databases_ready(dictionary, database);
-    if (ready)
+    if (ready) {
         own_sift_changes(ready, changes);
+        view_reads_note(ready, changes);
+    }
     return store_check(dictionary->store, error);
 }
 

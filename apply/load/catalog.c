@@ -22,7 +22,7 @@
     "  from pg_collation c, to_jsonb(c) j where oid <> 100 and oid in (select attcollation from pg_attribute)"
 
 #define RULE_DEPENDENCIES \
-    " join pg_rewrite w on w.ev_class = r.via" \
+    " join pg_rewrite w on w.ev_class = r.via and w.ev_type = '1'" \
     " join pg_depend d on (d.classid, d.objid, d.refclassid) = (w.tableoid, w.oid, 'pg_class'::regclass)" \
     " join pg_class c on c.oid = d.refobjid"
 
@@ -31,19 +31,44 @@
     "select oid as view, oid as via from pg_class where relkind = 'm'" \
     " union select r.view, c.oid from reached r" RULE_DEPENDENCIES " where c.relkind in ('v', 'm')"
 
+#define IS_OF_EXTENSION(object) \
+    "exists (select from pg_depend e where (e.classid, e.objid, e.deptype) = (" object ".tableoid, " object \
+    ".oid, 'e'))"
+
+#define RELATIONS_READ \
+    "select r.view, c.oid, false as through_parent from reached r" RULE_DEPENDENCIES \
+    " where c.oid >= 16384 and c.oid <> r.view and c.relkind in ('r', 'p', 'm', 'v', 'f')" \
+    "   and not (c.relkind = 'v' and " IS_OF_EXTENSION( \
+        "c") ")" \
+             " union select r.view, c.oid, true from relations_read r join pg_inherits on inhparent = r.oid" \
+             "   join pg_class c on c.oid = inhrelid and c.relpersistence <> 't'"
+
 /* pg_depend does not list the columns of a whole row, as in to_json(customer). */
+#define COLUMNS_READ \
+    "select r.view, c.oid, jsonb_agg(distinct jsonb_build_object('name', attname, 'number', attnum)) as list" \
+    " from reached r" RULE_DEPENDENCIES " join pg_attribute on attrelid = c.oid and attnum > 0 and not attisdropped" \
+    " where c.relkind <> 'v' and (attnum = d.refobjsubid" \
+    "   or strpos(w.ev_action::text, format(':varattno 0 :vartype %s ', c.reltype)) > 0) group by 1, 2"
+
+/* Those in SQL or a procedural language that may read tables. */
+#define FUNCTIONS_READ \
+    "select distinct r.view, jsonb_build_object('function'," \
+    "    jsonb_build_object('oid', f.oid::int8, 'schema', nspname, 'name', proname)) as entry" \
+    " from reached r join pg_rewrite w on w.ev_class = r.via and w.ev_type = '1'" \
+    "   join pg_depend d on (d.classid, d.objid, d.refclassid) = (w.tableoid, w.oid, 'pg_proc'::regclass)" \
+    "   join pg_proc f on f.oid = d.refobjid join pg_namespace n on n.oid = pronamespace" \
+    " where f.oid >= 16384 and provolatile <> 'i' and prolang > 13 and not " IS_OF_EXTENSION("f")
+
+#define TABLE_REFERENCE \
+    "jsonb_build_object('oid', c.oid::int8, 'schema', n.nspname, 'name', c.relname, 'parents', " PARENTS_OF("c") ")"
+
 #define READS \
-    "select view, json_agg(json_build_object('columns', list, 'table', json_build_object('oid', c.oid::int8," \
-    "    'schema', n.nspname, 'name', c.relname, 'parents', " PARENTS_OF( \
-        "c") "))) as list" \
-             " from (select r.view, c.oid, jsonb_agg(distinct jsonb_build_object('name', attname, 'number', attnum)) " \
-             "as list" \
-             "   from reached r" RULE_DEPENDENCIES \
-             " join pg_attribute on attrelid = c.oid and attnum > 0 and not attisdropped" \
-             "   where c.relkind <> 'v' and c.oid <> r.view and (attnum = d.refobjsubid" \
-             "     or strpos(w.ev_action::text, format(':varattno 0 :vartype %s ', c.reltype)) > 0) group by 1, 2) " \
-             "read" \
-             "  join pg_class c on c.oid = read.oid join pg_namespace n on n.oid = c.relnamespace group by 1"
+    "select view, json_agg(entry) as list from (" FUNCTIONS_READ " union all" \
+    "  select r.view, jsonb_build_object('columns', k.list, 'through_parent', through_parent," \
+    "    'table', " TABLE_REFERENCE ")" \
+    "  from (select view, oid, bool_and(through_parent) as through_parent from relations_read group by 1, 2) r" \
+    "    join pg_class c on c.oid = r.oid join pg_namespace n on n.oid = c.relnamespace" \
+    "    left join (" COLUMNS_READ ") k on (k.view, k.oid) = (r.view, r.oid)) read group by 1"
 
 #define INHERITED \
     "select inhrelid as oid, inhparent from pg_inherits join tables t on t.oid = inhrelid and not relispartition" \
@@ -63,7 +88,8 @@ static const char LIST_TABLES[] =
     "  select c.*, n.nspname from pg_class c join pg_namespace n on n.oid = c.relnamespace"
     "  where c.relkind in ('r', 'p', 'm') and c.oid >= 16384 and c.relpersistence <> 't' "
     "    and c.oid not in " SQL_OWN_TABLES "),"
-    " collations as materialized (" COLLATIONS "), reached as (" REACHED "), reads as materialized (" READS "),"
+    " collations as materialized (" COLLATIONS "), reached as (" REACHED "),"
+    " relations_read as (" RELATIONS_READ "), reads as materialized (" READS "),"
     " inherited as (" INHERITED "), ancestors as materialized (" ANCESTORS "),"
     " keys as ("
     "  select t.oid, k.attnum, bool_or(i.indisprimary) as is_primary,"

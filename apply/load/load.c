@@ -4,6 +4,7 @@
 #include "apply/load/catalog.h"
 #include "apply/load/source_facts.h"
 #include "apply/postgres/books/books.h"
+#include "common/base/log.h"
 #include "common/base/text.h"
 #include "common/pg/sql.h"
 #include "common/rules/reshape.h"
@@ -77,7 +78,14 @@ bool load_read_pending(Load *load, Scn after, Error *error)
 static bool is_included(void *context, const Table *table)
 {
     const ApplySettings *settings = ((const Load *)context)->settings;
-    return rule_set_includes_table(settings->rules, settings->database, table);
+    if (rule_set_includes_table(settings->rules, settings->database, table))
+        return true;
+    const TableName read = rule_set_excluded_read(settings->rules, settings->database, table);
+    if (read.name &&
+        rule_set_includes_name(settings->rules, settings->database, (TableName){table->schema, table->name}))
+        log_warning("materialized view \"%s.%s\" is left out, like \"%s.%s\" that it reads, unless an include names it",
+                    table->schema, table->name, read.schema, read.name);
+    return false;
 }
 
 static uint64_t name_key(const Table *table)

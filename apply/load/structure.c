@@ -66,7 +66,11 @@ static void run_passively(Load *load, Statement statement)
     statement.sql = passive_sql(target, statement.sql);
     statement.owner.object = passive_object(target, statement.owner.object);
     if (script_item_is(item, "MATERIALIZED VIEW")) {
-        if (!has_columns_of_source(item->table->plan))
+        /* Without a table that it reads it can have no query, and stays a table for good. */
+        if (rule_set_excluded_read(load->settings->rules, load->settings->database, item->table->plan->source).name)
+            statement.sql = carrier_sql(target, "%s ALTER TABLE %s REPLICA IDENTITY FULL;",
+                                        create_view_table(target, item->table), item->table->name);
+        else if (!has_columns_of_source(item->table->plan))
             statement.sql = carrier_sql(target, "%s%s", create_view_table(target, item->table), statement.sql);
         statement.journal = carrier_sql(target, "%s;%s", statement.journal, journal_view_table(load, item));
         note_clear(target, statement.subject);

@@ -107,8 +107,8 @@ bool view_copy(PGconn *target, const ApplySettings *settings, uint32_t oid, Tabl
     const bool copied = source_snapshot_take(&request, &snapshot, error) &&
                         (snapshot.table_count == 0 ||
                          (table_plan_new(settings->rules, settings->database, snapshot.tables[0], &plan, error) &&
-                          check_code(target, settings, name, error) &&
-                          replace_own_rows(target, settings, plan, &snapshot, name, error))) &&
+                          (!plan->included || (check_code(target, settings, name, error) &&
+                                               replace_own_rows(target, settings, plan, &snapshot, name, error))))) &&
                         snapshots_record_rows(target, settings->id.text, oid, &name, snapshot.xids,
                                               source_snapshot_position(&snapshot, snapshot.bound), error);
     table_plan_free(plan);

@@ -1,7 +1,9 @@
 #include "common/rules/derived.h"
 
+#include "common/base/text.h"
 #include "common/pg/sql.h"
 #include "common/rules/reshape.h"
+#include "common/rules/subset.h"
 
 typedef struct {
     const RuleSet *rules;
@@ -28,7 +30,7 @@ static const json_t *catalog_member(const Search *search, const char *key)
 /* Which of a view's columns is made from which is not known, so this holds for all of them. */
 static const char *view_origin(Search *search)
 {
-    const json_t *reads = catalog_member(search, "views");
+    const json_t *reads = rule_set_view_reads(search->rules, search->database, search->table);
     const char *origin = reads ? NULL : "a dropped column, for all that an earlier release recorded";
     for (size_t i = 0; !origin && i < json_array_size(reads); i++) {
         const json_t *read = json_array_get(reads, i);
@@ -101,8 +103,64 @@ static bool drops_columns(const RuleSet *rules)
     return false;
 }
 
+/* Whether some rows of some table could be kept from the consumer. */
+static bool leaves_rows_out(const RuleSet *rules, const char *database)
+{
+    bool includes_all = !rules->has_includes;
+    for (size_t i = 0; i < rules->line_count; i++) {
+        const RuleLine *line = &rules->lines[i];
+        const Pattern *pattern = &line->rule.pattern;
+        if (!pattern_matches_database(pattern, database))
+            continue;
+        if (line->excludes && rule_applies(line, OPERATION_INSERT, NULL))
+            return true;
+        includes_all |= !line->excludes && (line->rule.operations & OPERATIONS_ROW) && !line->rule.condition &&
+                        text_equal(pattern->schema, "*") && text_equal(pattern->table, "*");
+    }
+    return !includes_all;
+}
+
+static const char *hidden_rows_in(Search *search, const json_t *read)
+{
+    const json_t *function = json_object_get(read, "function");
+    if (function)
+        return arena_format(&search->arena, "rows that the rules leave out, through function \"%s.%s\"",
+                            tree_text_or_empty(function, "schema"), tree_text_or_empty(function, "name"));
+    const Table table = table_outline(json_object_get(read, "table"), &search->arena);
+    const Subset *subset = subset_new(search->rules, search->database, &table, &search->arena);
+    const Operation loaded = subset_load_operation(subset);
+    if (loaded != 0 && subset_verdict(subset, loaded, NULL) == VERDICT_ALL)
+        return NULL;
+    return arena_format(&search->arena, "rows of \"%s.%s\" that the rules leave out", table.schema, table.name);
+}
+
+static bool check_view_rows(const RuleSet *rules, const char *database, const Table *view, Error *error)
+{
+    if (!leaves_rows_out(rules, database) || rule_set_names_exactly(rules, database, view))
+        return true;
+    Search search = {.rules = rules, .database = database, .table = view};
+    const json_t *reads = rule_set_view_reads(rules, database, view);
+    const char *origin = reads ? NULL : "rows that the rules leave out, for all that an earlier release recorded";
+    for (size_t i = 0; !origin && i < json_array_size(reads); i++)
+        origin = hidden_rows_in(&search, json_array_get(reads, i));
+    if (origin) {
+        Buffer name = {0};
+        sql_format(&name, "%I.%I", view->schema, view->name);
+        error_set(error, ERROR_CONFIG, NULL, "materialized view \"%s.%s\" may reveal %s", view->schema, view->name,
+                  origin);
+        /* The first include would otherwise leave all else out. */
+        error_hint(error, "Add `exclude = %s`. If all its rows may be seen, add `include = %s`%s in place of that.",
+                   buffer_text(&name), buffer_text(&name), rules->has_includes ? "" : " and `include = *.*`");
+        buffer_free(&name);
+    }
+    arena_free(&search.arena);
+    return !origin;
+}
+
 bool derived_check(const RuleSet *rules, const char *database, const Table *table, Error *error)
 {
+    if (table->kind == 'm' && !check_view_rows(rules, database, table, error))
+        return false;
     if (!drops_columns(rules))
         return true;
     Search search = {rules, database, table, rule_set_catalog(rules, database, table), {0}};

@@ -39,6 +39,10 @@ struct RuleSet {
 
 /* The table's "catalog" (docs/definitions.md), or NULL. */
 const json_t *rule_set_catalog(const RuleSet *rules, const char *database, const Table *table);
+/* What a materialized view reads, as the catalog's "views" has it; NULL for another table, or if it is not known. */
+const json_t *rule_set_view_reads(const RuleSet *rules, const char *database, const Table *table);
+/* Whether an include of this hop names the table itself, with no wildcard. */
+bool rule_set_names_exactly(const RuleSet *rules, const char *database, const Table *table);
 
 /* Of a definition or a reference to one. */
 static inline TableName tree_table_name(const json_t *tree)

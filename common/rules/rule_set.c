@@ -217,25 +217,87 @@ static bool decide_in_hop(const RuleSet *rules, const Subject *subject, Operatio
     return included;
 }
 
+static bool matches_table(const RuleLine *line, const Subject *subject)
+{
+    return pattern_matches(&line->rule.pattern, subject->database, subject->table) ||
+           (subject->owner && pattern_matches(&line->rule.pattern, subject->database, subject->owner));
+}
+
+const json_t *rule_set_view_reads(const RuleSet *rules, const char *database, const Table *table)
+{
+    if (table->kind != 'm' && !text_equal(tree_text(table->outline, "kind"), "m"))
+        return NULL;
+    const json_t *reads = json_object_get(table_tree(table), "reads");
+    return reads ? reads
+                 : json_object_get(json_object_get(rule_set_catalog(rules, database, table), "views"),
+                                   oid_key_text(table->oid).text);
+}
+
+bool rule_set_names_exactly(const RuleSet *rules, const char *database, const Table *table)
+{
+    for (const RuleLine *line = rules->lines; line && line < rules->lines + rules->line_count; line++) {
+        if (!line->excludes && line->rule.pattern.followed && pattern_matches(&line->rule.pattern, database, table))
+            return true;
+    }
+    return false;
+}
+
+static bool hop_includes(const RuleSet *rules, const char *database, const json_t *reference)
+{
+    Arena arena = {0};
+    const Table table = table_outline(reference, &arena);
+    const Table queued = rule_set_queued_table(rules, database, &table, &arena);
+    bool included = false;
+    for (OperationSet operation = 1; !included && operation <= (OPERATIONS_DML | OPERATION_DDL); operation <<= 1)
+        included = (operation & (OPERATIONS_DML | OPERATION_DDL)) &&
+                   decide_in_hop(rules, &(Subject){.database = database, .table = &queued}, (Operation)operation,
+                                 matches_table);
+    arena_free(&arena);
+    return included;
+}
+
+/* A view can be had without a partition of what it reads, so derived_check() sees to those. */
+static const json_t *excluded_read_in_hop(const RuleSet *rules, const char *database, const Table *view)
+{
+    const json_t *reads = rules->line_count > 0 ? rule_set_view_reads(rules, database, view) : NULL;
+    for (size_t i = 0; i < json_array_size(reads); i++) {
+        const json_t *read = json_array_get(reads, i), *table = json_object_get(read, "table");
+        if (table && !tree_bool(read, "through_parent") && !hop_includes(rules, database, table))
+            return table;
+    }
+    return NULL;
+}
+
+TableName rule_set_excluded_read(const RuleSet *rules, const char *database, const Table *view)
+{
+    const json_t *table = NULL;
+    for (; rules && !table; rules = rules->upstream)
+        table = excluded_read_in_hop(rules, database, view);
+    return table ? tree_table_name(table) : (TableName){0};
+}
+
+/* A materialized view would show the rows of an excluded table. */
+static bool is_left_out_with_its_table(const RuleSet *rules, const Subject *subject, const Table *queued)
+{
+    return excluded_read_in_hop(rules, subject->database, subject->table) &&
+           !rule_set_names_exactly(rules, subject->database, queued);
+}
+
 static bool decide(const RuleSet *rules, const Subject *subject, Operation operation, LineTest *matches)
 {
     if (!rules->upstream)
-        return decide_in_hop(rules, subject, operation, matches);
+        return decide_in_hop(rules, subject, operation, matches) &&
+               !is_left_out_with_its_table(rules, subject, subject->table);
     Arena arena = {0};
     const Table table = rule_set_queued_table(rules, subject->database, subject->table, &arena);
     const Table owner =
         subject->owner ? rule_set_queued_table(rules, subject->database, subject->owner, &arena) : table;
     const Subject queued = {subject->database, &table, subject->owner ? &owner : NULL, subject->tag};
-    const bool passes =
-        decide(rules->upstream, subject, operation, matches) && decide_in_hop(rules, &queued, operation, matches);
+    const bool passes = decide(rules->upstream, subject, operation, matches) &&
+                        decide_in_hop(rules, &queued, operation, matches) &&
+                        !is_left_out_with_its_table(rules, subject, &table);
     arena_free(&arena);
     return passes;
-}
-
-static bool matches_table(const RuleLine *line, const Subject *subject)
-{
-    return pattern_matches(&line->rule.pattern, subject->database, subject->table) ||
-           (subject->owner && pattern_matches(&line->rule.pattern, subject->database, subject->owner));
 }
 
 static bool decide_any(const RuleSet *rules, const Subject *subject, OperationSet operations)

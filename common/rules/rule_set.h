@@ -49,6 +49,9 @@ bool rule_set_includes_database(const RuleSet *rules, const char *database);
 bool rule_set_reaches_database(const RuleSet *rules, const char *database);
 /* Whether the consumer has this table at all: some row change, truncate or DDL of it can pass. */
 bool rule_set_includes_table(const RuleSet *rules, const char *database, const Table *table);
+/* A table or view that this materialized view reads and the rules leave out; its name is NULL if there is none. Such a
+ * view is included only where an include names it exactly. */
+TableName rule_set_excluded_read(const RuleSet *rules, const char *database, const Table *view);
 /* Whether that operation on the table can pass, in a transaction with that tag ("" for none). */
 bool rule_set_passes(const RuleSet *rules, const char *database, const Table *table, Operation operation,
                      const char *tag);

@@ -1,7 +1,10 @@
-/* The columns that a view's rows are made from. */
+/* What a materialized view's rows are made from. */
 #pragma once
 
 #include "dict/catalog/database.h"
 
-/* [{"table": table reference, "columns": [{"name", "number"}]}], through any other views. The caller owns it. */
+/* Its member of the catalog's "views" (docs/definitions.md). The caller owns it. */
 json_t *view_reads(Database *database, uint32_t view);
+/* Gives "reads" to each materialized view that these DDL changes are about. It is not stored with a definition, since
+ * it changes with other objects. */
+void view_reads_note(Database *database, json_t *changes);
