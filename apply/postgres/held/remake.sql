@@ -227,6 +227,9 @@ DECLARE
     settings text;
     difference text;
 BEGIN
+    IF old.relrowsecurity THEN
+        RAISE 'its table has row security, which a materialized view cannot have: drop its policies and disable that';
+    END IF;
     SELECT '(' || string_agg(quote_ident(attname), ', ' ORDER BY attnum) || ')',
            string_agg(placer.held_column_settings(a), '')
     INTO columns, settings FROM pg_attribute a

@@ -341,7 +341,9 @@ def test_a_cutover_that_fails_or_is_killed_changes_nothing(feed):
 
     assert "still held back" in cut_over(feed, "--force")["materialized view public.total"]
     assert kind_of(target, "total") == "r"
-    target.sql("drop table archive")
+    target.sql("drop table archive; alter table total enable row level security")
+    assert "row security" in feed.home.run("cutover", "main", "--yes", expect=1).stderr
+    target.sql("alter table total disable row level security")
     assert cut_over(feed) == {}
     assert_same_schema(feed.source, target)
 
