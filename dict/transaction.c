@@ -130,7 +130,7 @@ bool dictionary_take_ddl(Dictionary *dictionary, json_t **detail, Error *error)
     Database *database = dictionary->pending.count > 0 ? dictionary->pending.touches->database : NULL;
     *detail = pending_take(&dictionary->pending, dictionary->commit_scn);
     if (*detail)
-        view_reads_note(database, json_object_get(*detail, "changes"));
+        view_reads_note_changes(database, json_object_get(*detail, "changes"));
     if (dictionary->maybe_dropped) {
         dictionary->maybe_dropped->info.state = DATABASE_DROPPED;
         databases_end(dictionary->maybe_dropped, dictionary->commit_scn);
@@ -148,7 +148,7 @@ bool dictionary_sift_texts(Dictionary *dictionary, uint32_t database, json_t *ch
     Database *ready = databases_ready(dictionary, database);
     if (ready) {
         own_sift_changes(ready, changes);
-        view_reads_note(ready, changes);
+        view_reads_note_changes(ready, changes);
     }
     return store_check(dictionary->store, error);
 }
@@ -183,6 +183,8 @@ bool dictionary_table_before_ddl(Dictionary *dictionary, uint32_t database, uint
     const Definition before =
         is_users ? versions_present(ready, (ObjectId){PG_CLASS, oid}).definition : (Definition){0};
     *table = NULL;
+    if (before.kind == DEFINITION_TABLE)
+        view_reads_note(ready, before.tree);
     const bool made = store_check(dictionary->store, error) &&
                       (before.kind != DEFINITION_TABLE || table_from_tree(before.tree, table, error));
     json_decref(before.tree);

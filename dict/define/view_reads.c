@@ -154,13 +154,13 @@ json_t *view_reads(Database *database, uint32_t view)
     return list_reads(database, view, true);
 }
 
-static void note_reads(Database *database, json_t *tree)
+void view_reads_note(Database *database, json_t *tree)
 {
     if (text_equal(tree_text(tree, "kind"), "m"))
         member_tree(tree, "reads", list_reads(database, (uint32_t)tree_int(tree, "oid"), false));
 }
 
-void view_reads_note(Database *database, json_t *changes)
+void view_reads_note_changes(Database *database, json_t *changes)
 {
     static const char *const SIDES[] = {"before", "after"};
     size_t index;
@@ -168,8 +168,8 @@ void view_reads_note(Database *database, json_t *changes)
     json_array_foreach(changes, index, change) {
         for (size_t side = 0; side < LENGTH_OF(SIDES); side++) {
             json_t *tree = json_object_get(change, SIDES[side]);
-            note_reads(database,
-                       text_equal(tree_text(change, "kind"), "table") ? tree : json_object_get(tree, "table"));
+            view_reads_note(database,
+                            text_equal(tree_text(change, "kind"), "table") ? tree : json_object_get(tree, "table"));
         }
     }
 }

@@ -60,6 +60,18 @@ def test_a_view_of_an_excluded_table_is_left_out(feed):
     assert feed.target.rows("table loaded_count") == [(3,)]
 
 
+def test_the_target_keeps_what_it_has_of_a_view_whose_table_is_excluded_later(feed):
+    feed.source.sql(TABLES + "create materialized view shown as table secret")
+    feed.set_up()
+    feed.configure("exclude = public.secret")
+    feed.source.sql("insert into secret values (3); refresh materialized view shown")
+    feed.catch_up()
+    assert feed.target.value("select count(*) from shown") == 2
+    feed.configure()
+    feed.home.run("instantiate", "main", "--yes")
+    feed.assert_equal()
+
+
 @pytest.mark.parametrize("way", REFUSED)
 def test_another_view_of_hidden_rows_stops_until_either_remedy_is_followed(feed, way):
     view = "create materialized view {} as " + REFUSED[way] + ";"
