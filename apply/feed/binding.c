@@ -410,6 +410,8 @@ static void describe_gap(const Binding *binding, const Record *record, const Gap
         [GAP_KEPT_ROWS] = {"was rewritten",
                            "and the rows that the rules keep from being deleted would have the old values",
                            "with those rows as they are, and updates the others"},
+        [GAP_NEW_KEYS] = {"was rewritten", "its keys may have changed, and the rules do not let its rows be replaced",
+                          "with updates by key, which is right if the keys kept their values"},
     };
     error_set(error, ERROR_FAILED, NULL, "table \"%s\".\"%s\" %s at %s, %s", gap->table->schema, gap->table->name,
               WORDS[gap->kind].event, scn_text(gap->transaction->commit_scn).text, WORDS[gap->kind].harm);
@@ -418,12 +420,14 @@ static void describe_gap(const Binding *binding, const Record *record, const Gap
         buffer_format(&load, "%s \"placer instantiate %s",
                       gap->kind == GAP_HIDDEN ? "To load it, take that exclude out and run" : "To load it, run",
                       binding->name);
-        if (gap->kind == GAP_REWRITTEN || gap->kind == GAP_KEPT_ROWS) {
+        if (gap->kind != GAP_ENTERED && gap->kind != GAP_HIDDEN) {
             buffer_add_text(&load, " --reload ");
             add_table_option(&load, gap->table);
         }
         buffer_add_text(&load, "\". ");
     }
+    if (gap->kind == GAP_NEW_KEYS && !text_equal(record->kind, "apply"))
+        buffer_add_text(&load, "Nothing removes the old keys at the far end. ");
     error_hint(error, "%s\"placer accept %s\" goes on %s.", buffer_text(&load), binding->name,
                WORDS[gap->kind].accepted);
     buffer_free(&load);

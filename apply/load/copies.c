@@ -6,6 +6,8 @@
 #include "common/pg/rows.h"
 #include "common/rules/upstream.h"
 
+#include <stdlib.h>
+
 static bool names_equal(TableName left, TableName right)
 {
     return text_equal(left.name, right.name) && text_equal(left.schema, right.schema);
@@ -57,10 +59,15 @@ static bool holds_other_rows(Load *load, const PendingTable *table, TableName co
            writers_of(load, table->oid, copy).other;
 }
 
+static bool holds_rows(Carrier *target, const char *table)
+{
+    return carrier_value(target, carrier_sql(target, "SELECT 1 FROM ONLY %s LIMIT 1", table), PG_NO_PARAMETERS);
+}
+
 static bool has_rows(Carrier *target, const LoadTable *table)
 {
     carrier_check_table(target, table->plan->target, CODE_FOR_READING);
-    return carrier_value(target, carrier_sql(target, "SELECT 1 FROM ONLY %s LIMIT 1", table->name), PG_NO_PARAMETERS);
+    return holds_rows(target, table->name);
 }
 
 bool copies_spare_others(Load *load, LoadTable *table, Error *error)
@@ -92,6 +99,85 @@ bool copies_spare_others(Load *load, LoadTable *table, Error *error)
         carrier_sql(&load->target,
                     "If that apply's home is gone, run there instead: DELETE FROM placer.apply WHERE apply = %L;",
                     writers.apply));
+}
+
+static bool refuse_to_empty(const char *table, const Writers *writers, Error *error)
+{
+    return error_set(error, ERROR_FAILED, "Delete this source's rows from it on the target, if any, and add --append.",
+                     "cannot take the interrupted load's rows out of %s: %s, and nothing tells their rows apart", table,
+                     writers->other);
+}
+
+bool copies_fill_beside_others(Load *load, LoadTable *table, Error *error)
+{
+    if (load->settings->history || !table->existing || table->existing->kind != 'r' ||
+        journal_has(load, JOURNAL_ROWS, table->plan->source->oid))
+        return true;
+    const Writers writers = writers_of(load, table->plan->source->oid, name_of(table->existing));
+    table->keeps_rows = writers.other != NULL;
+    table->own_rows = writers.own_rows;
+    /* Some pieces of a table that the load made may have been committed. */
+    const bool is_unclear = writers.other && !writers.own_rows && table_is_made(table) && !load->request->append;
+    return is_unclear && has_rows(&load->target, table) ? refuse_to_empty(table->name, &writers, error)
+                                                        : !load->target.failed;
+}
+
+/* The tables that the load made or filled. One that it had no time to list goes by the name that it would get now. */
+static const char LIST_UNDONE[] =
+    "SELECT number, bool_or(kind = 'table'), nspname, relname FROM (SELECT apply, split_part(step, ' ', 1) AS kind,"
+    "  split_part(step, ' ', 2)::oid AS number FROM placer.load_step"
+    "  WHERE apply = $1 AND (step LIKE 'table %' OR step LIKE 'rows %' AND undo IS NOT NULL)) s"
+    " LEFT JOIN placer.writer w ON (w.apply, source_oid) = (s.apply, number) LEFT JOIN pg_class c ON c.oid = relation"
+    " LEFT JOIN pg_namespace n ON n.oid = relnamespace GROUP BY 1, 3, 4";
+
+static bool spare_from_undo(Load *load, uint32_t oid, TableName copy, bool is_made, Error *error)
+{
+    Carrier *target = &load->target;
+    const Writers writers = writers_of(load, oid, copy);
+    if (!writers.other)
+        return !target->failed;
+    const char *name = carrier_sql(target, "%I.%I", copy.schema, copy.name);
+    carrier_check_table(target, &(Table){.schema = copy.schema, .name = copy.name}, CODE_FOR_READING);
+    if (!is_made) {
+        if (!writers.own_rows && !load->request->append && holds_rows(target, name))
+            return refuse_to_empty(name, &writers, error);
+        journal_set_undo(load, JOURNAL_ROWS, oid,
+                         writers.own_rows ? carrier_sql(target, "DELETE FROM ONLY %s WHERE %s", name, writers.own_rows)
+                                          : NULL);
+        return !target->failed;
+    }
+    if (holds_rows(target, name))
+        return error_set(error, ERROR_FAILED,
+                         "Pause that apply, empty the table on the target, and run the command again. Then load that "
+                         "apply's rows with \"placer instantiate --reload --append --table\", and resume it.",
+                         "the interrupted load must start over and drop %s, but %s", name, writers.other);
+    /* The table that takes its place is theirs too, which they note at their next start. */
+    carrier_query(target,
+                  "UPDATE placer.apply SET is_listed = false"
+                  " WHERE apply IN (SELECT apply FROM placer.writer WHERE relation = $1::regclass)",
+                  PG_PARAMETERS(name));
+    return !target->failed;
+}
+
+bool copies_undo_load(Load *load, Error *error)
+{
+    Carrier *target = &load->target;
+    const char *apply = load->settings->id.text;
+    const bool has_others =
+        json_object_size(load->journal) > 0 &&
+        carrier_value(target, "SELECT 1 FROM placer.apply WHERE apply <> $1 LIMIT 1", PG_PARAMETERS(apply));
+    const Rows tables = has_others ? carrier_query(target, LIST_UNDONE, PG_PARAMETERS(apply)) : (Rows){0};
+    for (size_t row = 0; row < tables.count; row++) {
+        const uint32_t oid = (uint32_t)strtoul(rows_cell(&tables, row, 0), NULL, 10);
+        const LoadTable *present = map_get(&load->tables_by_oid, oid);
+        TableName copy = {rows_cell(&tables, row, 2), rows_cell(&tables, row, 3)};
+        if (!copy.name && present)
+            copy = name_of(present->plan->target);
+        if (copy.name && !spare_from_undo(load, oid, copy, text_equal(rows_cell(&tables, row, 1), "t"), error))
+            return false;
+    }
+    journal_undo(load, has_others);
+    return !target->failed;
 }
 
 bool copies_check_discard(Load *load, const PendingTable *table, TableName copy, Error *error)

@@ -13,6 +13,11 @@ MUST_CHECK bool copies_check_discard(Load *load, const PendingTable *table, Tabl
 MUST_CHECK bool copies_check_stays_closed(Load *load, const Table *copy, Error *error);
 /* For a table whose rows are to be replaced, if it has other writers: keeps to this source's rows, or refuses. */
 MUST_CHECK bool copies_spare_others(Load *load, LoadTable *table, Error *error);
+/* The same for an extension's table, or one that an interrupted load made, which would be emptied before it is filled.
+ */
+MUST_CHECK bool copies_fill_beside_others(Load *load, LoadTable *table, Error *error);
+/* Takes back an interrupted load (journal.h), but nothing that another apply has put into its tables since. */
+MUST_CHECK bool copies_undo_load(Load *load, Error *error);
 
 /* Lists in load->old_copies those whose rename or drop will now be passed over, and chooses the tables that go with
  * them. A table that had one of them as `existing` has none any more. */

@@ -7,6 +7,7 @@
 #include "apply/load/pool.h"
 #include "apply/load/reload.h"
 #include "common/base/log.h"
+#include "common/pg/sql.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -88,7 +89,7 @@ static bool transfer(Copy *copy, const Piece *piece, const Worker *worker, Error
 /* An extension fills its tables as it is created. */
 static bool starts_by_emptying(const Load *load, const LoadTable *table)
 {
-    if (load->settings->history || table->shared)
+    if (load->settings->history || table->shared || table->keeps_rows)
         return false;
     const bool is_only_view = table->plan->source->kind == 'm' && !load->request->append;
     return table->treatment != TREATMENT_FILL || is_only_view || tree_bool(table_tree(table->existing), "of_extension");
@@ -98,6 +99,7 @@ static bool record_loaded(const Load *load, const LoadTable *table, Carrier *tar
 {
     const Table *source = table->plan->source;
     const bool was_empty = table->treatment == TREATMENT_FILL && !load->request->append && !load->request->reload &&
+                           !tree_bool(table_tree(table->existing), "of_extension") &&
                            !(load->settings->history && table->pending && table->pending->is_stale);
     const char *undo = was_empty ? carrier_sql(target, "DELETE FROM ONLY %s", table->name) : NULL;
     carrier_run(target, journal_entry(target, JOURNAL_ROWS, source->oid, undo));
@@ -120,6 +122,36 @@ static void tag_transaction(Carrier *target)
                   PG_PARAMETERS(target->settings->apply));
 }
 
+/* Each source has the rows of an extension's script. So the other writers' rows make way for the load, and those that
+ * it did not bring as well come back. */
+static bool is_merged(const LoadTable *table)
+{
+    return table->keeps_rows && !table->own_rows && tree_bool(table_tree(table->existing), "of_extension");
+}
+
+static void set_rows_aside(Carrier *target, const LoadTable *table)
+{
+    carrier_run(target,
+                carrier_sql(target,
+                            "LOCK %s IN EXCLUSIVE MODE; CREATE TEMP TABLE placer_aside ON COMMIT DROP AS TABLE ONLY %s",
+                            table->name, table->name));
+    carrier_empty_table(target, table->name);
+}
+
+static void put_rows_back(Carrier *target, const LoadTable *table)
+{
+    Buffer list = {0};
+    for (size_t index = 0; index < table->existing->column_count; index++) {
+        if (!table->existing->columns[index].generated)
+            sql_format(&list, "%s%I", list.size ? ", " : "", table->existing->columns[index].name);
+    }
+    const char *columns = carrier_keep(target, &list);
+    carrier_run(target, carrier_sql(target,
+                                    "INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE SELECT %s FROM pg_temp.placer_aside a"
+                                    " WHERE NOT EXISTS (SELECT FROM ONLY %s t WHERE ROW(t.*)::text = ROW(a.*)::text)",
+                                    table->name, columns, columns, table->name));
+}
+
 static bool move_piece(Copy *copy, const Piece *piece, const Worker *worker, Carrier *target)
 {
     LoadTable *table = piece->table;
@@ -130,12 +162,16 @@ static bool move_piece(Copy *copy, const Piece *piece, const Worker *worker, Car
         carrier_check_table(target, table->plan->target, CODE_FOR_WRITING);
         if (table->own_rows)
             carrier_run(target, carrier_sql(target, "DELETE FROM ONLY %s WHERE %s", table->name, table->own_rows));
+        else if (is_merged(table))
+            set_rows_aside(target, table);
         else if (piece->is_whole && starts_by_emptying(copy->load, table))
             carrier_empty_table(target, table->name);
         if (target->failed || !transfer(copy, piece, worker, target->error) ||
             !(end_target_copy(copy, piece, target, &retry) || retry))
             return false;
     }
+    if (is_merged(table))
+        put_rows_back(target, table);
     /* The last piece may count the table as loaded only after the others have committed. */
     if (!piece->is_whole)
         carrier_run(target, "COMMIT; BEGIN");

@@ -188,9 +188,8 @@ static bool copy_into_target(Attempt *attempt, Error *error)
     if (!read_pending(attempt, error) || !load_take_snapshot(load, error) || !read_schema(load, error) ||
         !check_includes(load, error) || !journal_read(load, &resumes, error))
         return false;
-    if (!resumes && !request->dry_run)
-        journal_undo(load);
-    if (load->target.failed || !load_survey_target(load, error) || !selection_make(load, error))
+    if ((!resumes && !request->dry_run && !copies_undo_load(load, error)) || !load_survey_target(load, error) ||
+        !selection_make(load, error))
         return false;
     const size_t loaded = load->table_count - selection_count(load, TREATMENT_NONE);
     if (request->dry_run) {

@@ -75,7 +75,13 @@ const char *journal_entry(Carrier *carrier, JournalKind kind, uint32_t number, c
                        carrier->settings->apply, step_name(kind, number).text, undo);
 }
 
-void journal_undo(Load *load)
+void journal_set_undo(Load *load, JournalKind kind, uint32_t number, const char *undo)
+{
+    carrier_query(&load->target, "UPDATE placer.load_step SET undo = $3 WHERE (apply, step) = ($1, $2)",
+                  PG_PARAMETERS(load->settings->id.text, step_name(kind, number).text, undo));
+}
+
+void journal_undo(Load *load, bool keeps_extensions)
 {
     if (json_object_size(load->journal) == 0)
         return;
@@ -86,8 +92,9 @@ void journal_undo(Load *load)
     if (rows.count > 0)
         log_info("the schema or the settings have changed since the load was interrupted, so it starts over");
     for (size_t row = 0; row < rows.count; row++) {
-        if (rows_cell(&rows, row, 1))
-            carrier_try(target, rows_cell(&rows, row, 1));
+        const char *undo = rows_cell(&rows, row, 1);
+        if (undo && !(keeps_extensions && text_starts_with(undo, "DROP EXTENSION ")))
+            carrier_try(target, undo);
         carrier_query(target, "DELETE" OF_THIS_LOAD " AND step = $2", PG_PARAMETERS(apply, rows_cell(&rows, row, 0)));
         json_object_del(load->journal, rows_cell(&rows, row, 0));
     }

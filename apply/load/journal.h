@@ -22,7 +22,8 @@ MUST_CHECK bool journal_read(Load *load, bool *resumes, Error *error);
 bool journal_has(const Load *load, JournalKind kind, uint32_t number);
 /* The statement that adds an entry, to run with the step itself. undo may be NULL. */
 const char *journal_entry(Carrier *carrier, JournalKind kind, uint32_t number, const char *undo);
-/* Takes back what an interrupted load made. */
-void journal_undo(Load *load);
+void journal_set_undo(Load *load, JournalKind kind, uint32_t number, const char *undo);
+/* Takes back what an interrupted load made. An extension would take its tables along, whoever has filled them. */
+void journal_undo(Load *load, bool keeps_extensions);
 void journal_begin(Load *load);
 void journal_end(Load *load);

@@ -31,6 +31,7 @@ typedef struct {
     atomic_bool is_copied; /* by this run, and committed */
     bool shared;           /* another table of the source has the same target */
     const char *own_rows;  /* if another source has too: the condition for the rows that a reload replaces */
+    bool keeps_rows;       /* it would be emptied first, but has another writer */
     bool in_loop;          /* the target's changes to it go to the source */
 } LoadTable;
 

@@ -70,7 +70,8 @@ static bool treat_existing(Load *load, LoadTable *table, bool is_named, Error *e
     if (load->settings->history)
         return request->reload || is_stale || check_empty(load, table, error);
     if (request->append || (!is_told_to_reload && (!is_stale || !copies_is_own(load, table))))
-        return check_empty(load, table, error);
+        return tree_bool(table_tree(table->existing), "of_extension") ? copies_fill_beside_others(load, table, error)
+                                                                      : check_empty(load, table, error);
     table->treatment = treatment_of_reloaded(load, table);
     const TableName name = {table->existing->schema, table->existing->name};
     return (is_told_to_reload || copies_check_discard(load, table->pending, name, error)) &&
@@ -85,7 +86,7 @@ static bool choose_treatment(Load *load, LoadTable *table, bool is_named, Error 
         return true;
     if (is_made || !table->existing) {
         table->treatment = TREATMENT_CREATE;
-        return true;
+        return copies_fill_beside_others(load, table, error);
     }
     return treat_existing(load, table, is_named, error) &&
            (table->treatment < TREATMENT_RELOAD || check_columns(load, table, error));

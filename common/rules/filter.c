@@ -3,6 +3,7 @@
 #include "common/base/log.h"
 #include "common/base/map.h"
 #include "common/rules/ddl.h"
+#include "common/rules/keys.h"
 #include "common/rules/moves.h"
 #include "common/rules/rows.h"
 
@@ -86,6 +87,10 @@ static bool report_gap(const Filter *filter, GapKind kind, const Entry *entry, c
         log_warning("table \"%s.%s\" was rewritten at %s; its rows are not sent again, because the rules leave out "
                     "some of its operations",
                     table->schema, table->name, scn_text(entry->scn).text);
+    if (kind == GAP_NEW_KEYS)
+        log_warning("table \"%s.%s\" was rewritten at %s; its rows are sent as updates, though their keys may have "
+                    "changed, because the rules leave out some of its operations",
+                    table->schema, table->name, scn_text(entry->scn).text);
     return true;
 }
 
@@ -121,11 +126,16 @@ static bool pass_rewritten_row(Filter *filter, TablePlan *plan, const Entry *ent
     const Rewriting spared = (Rewriting)(uintptr_t)map_get(&filter->spared, entry->table->oid);
     if (rewriting == REWRITE_UNWANTED || spared == REWRITE_CANNOT)
         return true;
-    if (spared != REWRITE_UPDATES)
+    if (spared != REWRITE_UPDATES && spared != REWRITE_NEW_KEYS)
         return row_pass(plan, entry, &filter->room, result, error);
     if (rewriting != REWRITE_UPDATES) {
         map_put(&filter->spared, entry->table->oid, map_value_of(REWRITE_CANNOT));
         return report_gap(filter, GAP_REWRITTEN, entry, entry->table, error);
+    }
+    if (spared == REWRITE_NEW_KEYS) {
+        map_put(&filter->spared, entry->table->oid, map_value_of(REWRITE_UPDATES));
+        if (!report_gap(filter, GAP_NEW_KEYS, entry, entry->table, error))
+            return false;
     }
     filter->update = *entry;
     filter->update.kind = ENTRY_UPDATE;
@@ -203,6 +213,17 @@ static bool check_logged_again(Filter *filter, const Entry *entry, const json_t 
     return report_gap(filter, GAP_REWRITTEN, entry, &table, error);
 }
 
+/* It is a gap only if rows follow. The plan is still that of the table before the rewrite. */
+static void note_new_keys(Filter *filter, const Entry *entry, const json_t *change)
+{
+    const uint32_t oid = key_dropped_from(change);
+    if (!oid || map_get(&filter->spared, oid) != map_value_of(REWRITE_UPDATES))
+        return;
+    const TablePlan *plan = map_get(&filter->plans, map_key_of_pair(entry->transaction->database_oid, oid));
+    if (key_was_replica_key(change, plan->source))
+        map_put(&filter->spared, oid, map_value_of(REWRITE_NEW_KEYS));
+}
+
 static bool follow_tables(Filter *filter, const Entry *entry, Error *error)
 {
     moves_track(filter->rules, entry);
@@ -211,6 +232,7 @@ static bool follow_tables(Filter *filter, const Entry *entry, Error *error)
     bool goes_on = true;
     for (size_t i = 0; goes_on && i < json_array_size(changes); i++) {
         const json_t *change = json_array_get(changes, i);
+        note_new_keys(filter, entry, change);
         const bool lacks_rows = move_lacks_rows(filter->rules, entry->transaction->database, change);
         if (!lacks_rows && !move_hides_name(filter->rules, entry, change)) {
             goes_on = check_logged_again(filter, entry, change, &arena, error);

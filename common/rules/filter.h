@@ -42,6 +42,7 @@ typedef enum {
     GAP_HIDDEN,    /* an exclude followed it to a name that the consumer wants */
     GAP_REWRITTEN, /* the rules let a rewrite's new values pass in no form */
     GAP_KEPT_ROWS, /* a rewrite passes as updates, which do not reach the rows whose deletes were left out */
+    GAP_NEW_KEYS,  /* a rewrite passes as updates by key, and may have changed the keys */
 } GapKind;
 
 typedef struct {

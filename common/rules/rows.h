@@ -21,8 +21,9 @@ MUST_CHECK bool row_pass(TablePlan *plan, const Entry *entry, RowRoom *room, con
 /* How a rewrite's new values reach the consumer. */
 typedef enum {
     REWRITE_UNWANTED,
-    REWRITE_RELOADS, /* its copy is emptied, and the rows are sent again */
-    REWRITE_UPDATES, /* each row is updated by its key */
+    REWRITE_RELOADS,  /* its copy is emptied, and the rows are sent again */
+    REWRITE_UPDATES,  /* each row is updated by its key */
+    REWRITE_NEW_KEYS, /* the same, but its DDL has shown that the keys may have changed */
     REWRITE_CANNOT,
 } Rewriting;
 

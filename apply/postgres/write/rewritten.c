@@ -4,6 +4,16 @@
 
 #include <stdlib.h>
 
+/* Whether the target's row must already have the new value of a column that was there before. */
+static bool is_checked(const Rewrite *rewrite, int16_t number)
+{
+    if (rewrite->retyped[number])
+        return rewrite->is_contested;
+    /* A USING that keeps the type shows in no definition. */
+    const bool has_no_cause = !rewrite->has_added && !rewrite->has_retyped;
+    return rewrite->in_loop || rewrite->has_new_keys || (rewrite->is_contested && has_no_cause);
+}
+
 /* Sorts the row's values into those that the target's row must have, and those that it gets. False if it has no key
  * that the target's row could have. */
 static bool split_row(const Rewrite *rewrite, const Change *change, Value *expected, Value *assigned)
@@ -14,10 +24,10 @@ static bool split_row(const Rewrite *rewrite, const Change *change, Value *expec
         const Column *column = &table->columns[at];
         const bool is_sources = column->number >= 1 && column->number <= TABLE_MAX_COLUMNS;
         const bool is_added = is_sources && rewrite->added[column->number];
-        const bool is_checked =
-            rewrite->is_contested && is_sources && !is_added && (rewrite->in_loop || rewrite->retyped[column->number]);
+        const bool is_expected =
+            column->replica_key || (is_sources && !is_added && is_checked(rewrite, column->number));
         is_findable &= !(is_added && column->replica_key);
-        expected[at] = column->replica_key || is_checked ? change->new_row[at] : (Value){.state = VALUE_ABSENT};
+        expected[at] = is_expected ? change->new_row[at] : (Value){.state = VALUE_ABSENT};
         assigned[at] = is_added || !rewrite->is_contested ? change->new_row[at] : (Value){.state = VALUE_UNCHANGED};
     }
     return is_findable;
@@ -37,7 +47,7 @@ bool rewritten_write(Writer *writer, const TargetTable *target, const Change *ch
     const Rewrite *rewrite = rewrite_of(writer, change);
     const size_t count = change->table->column_count;
     Value *values = memory_zeroed(2 * count + 1, sizeof *values);
-    const RowPair pair = {values, values + count, rewrite->is_contested ? OLD_FULL : OLD_KEY};
+    const RowPair pair = {values, values + count, rewrite->is_contested || rewrite->has_new_keys ? OLD_FULL : OLD_KEY};
     bool fits = split_row(rewrite, change, values, values + count);
     bool written = true;
     if (fits) {

@@ -4,6 +4,7 @@
 #include "apply/postgres/writers/stop.h"
 #include "common/base/text.h"
 #include "common/pg/rows.h"
+#include "common/rules/keys.h"
 
 #include <inttypes.h>
 
@@ -182,7 +183,16 @@ static void mark_columns(Rewrite *rewrite, const json_t *before, const json_t *a
         rewrite->added[number] |= !earlier;
         rewrite->retyped[number] |= earlier && is_retyped(earlier, column);
         rewrite->has_added |= !earlier;
+        rewrite->has_retyped |= rewrite->retyped[number];
     }
+}
+
+static void mark_new_keys(Sharing *sharing, const json_t *change)
+{
+    const uint32_t oid = key_dropped_from(change);
+    Rewrite *rewrite = oid ? map_get(&sharing->rewrites, oid) : NULL;
+    if (rewrite)
+        rewrite->has_new_keys |= key_was_replica_key(change, rewrite->table);
 }
 
 static bool is_renamed(const json_t *before, const json_t *after)
@@ -265,6 +275,7 @@ json_t *definitions_narrow(Sharing *sharing, Carrier *carrier, const Entry *entr
     for (size_t at = 0; at < json_array_size(changes) && !carrier->failed; at++) {
         json_t *change = json_copy(json_array_get(changes, at));
         const json_t *before = side_of(change, "before");
+        mark_new_keys(sharing, change);
         bool stays = !takes_others_schema(carrier, change);
         if (is_of_kind(change, "table") && before && !tree_bool(change, "entered") &&
             !is_loaded(sharing, carrier, entry, before)) {

@@ -36,20 +36,21 @@ void sharing_close(Sharing *sharing)
     json_decref(sharing->detail);
 }
 
-static Stop stop_at_rewrite(const Table *table, const char *other, bool in_loop)
+static Stop stop_at_rewrite(const Rewrite *rewrite)
 {
-    return (Stop){table_tree(table),
+    return (Stop){table_tree(rewrite->table),
                   "was rewritten",
-                  other,
-                  "Its new rows cannot all be matched with the target's. ",
+                  rewrite->other,
+                  rewrite->has_new_keys ? "Its new rows cannot all be matched with the target's. If their keys have "
+                                          "changed, delete this source's rows from it on the target first. "
+                                        : "Its new rows cannot all be matched with the target's. ",
                   "leaves those as they are; \"placer compare --converge --keep-extra\" then adds what is missing",
-                  in_loop};
+                  rewrite->in_loop};
 }
 
 bool sharing_refuse_rewrite(Sharing *sharing, const Rewrite *rewrite, Error *error)
 {
-    return rewrite->is_accepted ||
-           stop_unless_accepted(sharing, stop_at_rewrite(rewrite->table, rewrite->other, rewrite->in_loop), error);
+    return rewrite->is_accepted || stop_unless_accepted(sharing, stop_at_rewrite(rewrite), error);
 }
 
 /* A row that is on its way to the source gets its own value for an added column there, which nothing brings back. */

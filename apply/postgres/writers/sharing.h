@@ -13,6 +13,8 @@ typedef struct {
     bool is_contested; /* others may have changed this source's rows, which are therefore checked and not replaced */
     bool is_accepted;  /* rows that do not fit are passed over */
     bool has_added;
+    bool has_retyped;
+    bool has_new_keys;                 /* perhaps, so a row that is found by its key may be another one */
     bool added[TABLE_MAX_COLUMNS + 1]; /* by the source's column number */
     bool retyped[TABLE_MAX_COLUMNS + 1];
     uint64_t rows; /* that have followed */

@@ -116,6 +116,94 @@ def test_a_rewrite_stops_if_it_would_cut_the_others_values_or_cannot_find_its_ro
     assert sites.rows("hub", "select n from visit") == [(1,), (1,)]
 
 
+def test_a_rewrite_that_changes_keys_does_not_take_another_sources_rows_for_its_own(hub):
+    sites = hub()
+    sites.sql("north", "alter table stock alter id type bigint")
+    sites.catch_up()
+    sites.sql("north", "alter table stock alter id type bigint using id * 2")
+    assert_stops(sites, "north_hub", "If their keys have changed")
+    assert stock(sites) == BOTH
+    sites.sql("hub", "delete from stock where id = 1")
+    sites.sql("north", "update stock set id = 3")
+    sites.sql("south", "update stock set id = 4")
+    sites.catch_up(expect=1)
+    sites.home.run("instantiate", "north_hub", "--reload", "--append", "--table", "public.stock", "--yes")
+    sites.catch_up()
+    assert stock(sites) == [(3, 10), (4, 20)]
+
+
+@pytest.mark.parametrize("change, rows", [("id type bigint using id * 10", [(2, 20), (10, 10)]),
+                                          ("n type int using n + 1", [(1, 11), (2, 20)])], ids=["key", "same type"])
+def test_a_conflict_line_hides_no_value_that_a_rewrite_has_changed(hub, change, rows):
+    sites = hub("conflict = public.* overwrite")
+    sites.sql("north", f"alter table stock alter {change}")
+    assert_stops(sites, "north_hub", "was rewritten")
+    sites.sql("hub", "delete from stock where id = 1")
+    accept(sites, "north_hub")
+    sites.home.run("compare", "north_hub", "--converge", "--keep-extra", expect=None)
+    assert stock(sites) == rows
+
+
+def test_a_load_keeps_another_sources_rows_in_an_extensions_table(module_sandbox, server):
+    rule = """create extension address_standardizer_data_us;
+              insert into us_rules(id, rule) values ({0}0000, 'own')"""
+    sites = Sites(module_sandbox, server, {"north": rule.format(1), "south": rule.format(2), "hub": ""})
+    sites.link("north", "hub")
+    sites.link("south", "hub")
+    both = {row for site in ("north", "south") for row in stock(sites, site, "*", "us_rules")}
+    assert stock(sites, columns="*", table="us_rules") == sorted(both)
+
+
+@pytest.fixture
+def interrupted(module_sandbox, server):
+    """North's load has failed at table `late`, which comes first if it is the larger. Then south has been loaded."""
+    def make(settings="", hub="", late_rows=1):
+        north = STOCK.format(1) + f"""insert into stock select generate_series(100, 500), 0;
+            alter table stock set (autovacuum_enabled = off); delete from stock where id > 1; analyze stock;
+            create table late(n int primary key); insert into late select generate_series(1, {late_rows})"""
+        sites = Sites(module_sandbox, server, {"north": north, "south": STOCK.format(2),
+                                               "hub": hub + "create table late(n int constraint no check (n < 0))"})
+        sites.configure("north", "hub", settings.format("north"))
+        sites.home.run("instantiate", "north_hub", "--jobs", "1", expect=1)
+        sites.link("south", "hub", "--append", settings=settings.format("south"))
+        sites.sql("hub", "alter table late drop constraint no")
+        return sites
+    return make
+
+
+def test_a_load_that_carries_on_does_not_empty_a_table_that_another_has_filled_meanwhile(interrupted):
+    sites = interrupted(late_rows=1000)
+    assert "--append" in sites.home.run("instantiate", "north_hub", expect=1).stderr
+    assert stock(sites) == BOTH[1:]
+    sites.home.run("instantiate", "north_hub", "--append")
+    assert stock(sites) == BOTH
+
+
+def test_a_load_that_starts_over_does_not_drop_a_table_that_another_has_filled_meanwhile(interrupted):
+    sites = interrupted()
+    sites.sql("north", "create table more(id int primary key)")
+    assert "--reload --append --table" in sites.home.run("instantiate", "north_hub", expect=1).stderr
+    assert stock(sites) == BOTH
+    sites.sql("hub", "truncate stock")
+    sites.home.run("instantiate", "north_hub")
+    sites.home.run("instantiate", "south_hub", "--reload", "--append", "--table", "public.stock", "--yes")
+    assert stock(sites) == BOTH
+    sites.sql("north", "truncate stock")
+    assert_stops(sites, "north_hub", "was truncated")
+
+
+@pytest.mark.parametrize("marked", [False, True])
+def test_a_load_that_starts_over_takes_back_only_its_own_rows(interrupted, marked):
+    sites = interrupted(MARK.replace("*", "stock") if marked else "",
+                        "create table stock(id int primary key, n int, note text, site text);")
+    sites.sql("north", "create table more(id int primary key)")
+    assert "--append" in sites.home.run("instantiate", "north_hub", expect=1).stderr
+    assert stock(sites) == (BOTH[1:] if marked else BOTH)
+    sites.sql("hub", "delete from stock where id = 1")
+    sites.home.run("instantiate", "north_hub", "--append")
+    assert stock(sites) == BOTH
+
+
 def test_a_column_stays_for_its_last_writer_and_a_rename_waits_for_the_operator(hub):
     sites = hub()
     sites.sql("north", "alter table stock drop n; insert into stock values (3, 'y')")

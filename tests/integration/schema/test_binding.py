@@ -241,6 +241,28 @@ def test_a_rewrite_reaches_a_table_whose_truncates_are_left_out(feed):
     assert feed.target.rows("table tally") == [(500,)]
 
 
+@pytest.mark.parametrize("key, type", [
+    ("add primary key (id)", "bigint"),
+    ("add unique (id), replica identity using index price_id_key", "int")], ids=["retyped", "same type"])
+def test_a_rewrite_of_the_key_stops_where_the_table_may_not_be_emptied(feed, key, type):
+    start(feed, f"""create table price (id int not null, n int unique); insert into price values (1, 1);
+                    alter table price {key.replace(", ", "; alter table price ")}""",
+          "exclude = *.* on truncate\nconflict = *.* overwrite")
+    feed.source.sql("alter table price alter n type bigint")
+    feed.catch_up()
+    feed.source.sql(f"alter table price alter id type {type} using id * 10")
+    log = feed.catch_up(expect=1)
+    assert "its keys may have changed" in log
+    follow_hint(feed, log)
+    assert ids(feed, "price") == [10]
+
+    feed.source.sql("alter table price alter id type numeric, alter n type int using n + 1")
+    assert "placer accept main" in feed.catch_up(expect=1)
+    feed.home.run("accept", "main", "--yes")
+    feed.catch_up()
+    assert feed.target.rows("table price") == [(10, 2)]
+
+
 def test_a_restored_target_is_judged_by_its_own_rules(feed):
     start(feed, ORDERS, "include = public.other")
     rules = feed.target.value("select rules from placer.apply")
