@@ -9,6 +9,7 @@ typedef struct ScriptItem {
     struct ScriptItem *object; /* what a comment or a grant is about */
     bool ruled_out;            /* it needs a table or view that the rules leave out */
     bool wanted;
+    bool is_listed; /* as not carried, from before the load */
     bool was_there; /* the target had it already */
 } ScriptItem;
 

@@ -185,6 +185,8 @@ static void run_or_note(Carrier *carrier, const Statement *statement)
     const bool has_primary_key =
         script_item_is(item, "CONSTRAINT") && carrier_refused_with(carrier, INVALID_TABLE_DEFINITION);
     item->was_there = outcome == REFUSED && (carrier_met_duplicate(carrier) || has_primary_key);
+    if (outcome == MADE && item->is_listed)
+        note_clear(carrier, statement->subject);
     if (outcome != REFUSED || item->was_there)
         return;
     if (script_item_is(item, "TABLE"))

@@ -3,10 +3,14 @@
 #include "apply/ddl/passive.h"
 #include "apply/load/adopt.h"
 #include "apply/load/journal.h"
+#include "apply/postgres/books/not_carried.h"
 #include "apply/postgres/history.h"
 #include "common/base/log.h"
 #include "common/base/text.h"
+#include "common/pg/rows.h"
 #include "common/pg/sql.h"
+
+#include <stdlib.h>
 
 typedef enum {
     PHASE_BEFORE_ROWS,
@@ -128,6 +132,41 @@ static bool make_history_tables(const Load *load, Error *error)
     return true;
 }
 
+/* A note from before the load goes when its object is made, or is no longer wanted. */
+static void review_notes(Load *load, ScriptItem *script)
+{
+    Carrier *target = &load->target;
+    const char *apply = load->settings->id.text;
+    const Rows notes = carrier_query(target,
+                                     "SELECT source_oid, object, " SQL_NOTE_IS_OF_CODE " FROM placer.not_carried"
+                                     " WHERE apply = $1 AND " SQL_NOTE_OUTLIVES_RELOAD,
+                                     PG_PARAMETERS(apply));
+    Map wanted = {0};
+    for (ScriptItem *item = script; notes.count > 0 && item < script + load->archive.count; item++) {
+        if (item->wanted && item->item->oid)
+            map_put(&wanted, item->item->oid, item);
+    }
+    for (size_t row = 0; row < notes.count; row++) {
+        const uint32_t oid = (uint32_t)strtoul(rows_cell(&notes, row, 0), NULL, 10);
+        ScriptItem *item = map_get(&wanted, oid);
+        if (item)
+            item->is_listed = true;
+        else if (load->first && text_equal(rows_cell(&notes, row, 2), "t"))
+            note_clear(target, (Subject){oid, "", rows_cell(&notes, row, 1)});
+    }
+    map_free(&wanted, NULL);
+    /* Defaults and checks come with their table. */
+    for (const LoadTable *table = load->tables; notes.count > 0 && table < load->tables + load->table_count; table++) {
+        if (table_is_made(table))
+            carrier_query(target,
+                          "DELETE FROM placer.not_carried WHERE apply = $1 AND " SQL_NOTE_LACKS_TEXT
+                          " AND (source_oid = $2 OR object ~ '^constraint ' AND right(object, length($3)) = $3)",
+                          PG_PARAMETERS(apply, pg_number(table->plan->source->oid).text,
+                                        carrier_sql(target, " on %s.%s", table->plan->target->schema,
+                                                    table->plan->target->name)));
+    }
+}
+
 bool structure_before_rows(Load *load, ScriptItem *script, Error *error)
 {
     if (load->settings->history)
@@ -143,6 +182,7 @@ bool structure_before_rows(Load *load, ScriptItem *script, Error *error)
         if (table_is_made(&load->tables[index]))
             prepare_place(&load->target, &load->tables[index]);
     }
+    review_notes(load, script);
     run_in_order(load, script, PHASE_BEFORE_ROWS);
     return !load->target.failed;
 }

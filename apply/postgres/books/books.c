@@ -1,8 +1,10 @@
 #include "apply/postgres/books/books.h"
 
+#include "apply/postgres/books/not_carried.h"
 #include "apply/postgres/books/seal.h"
 #include "apply/postgres/books/tags.h"
 #include "common/base/signals.h"
+#include "common/base/text.h"
 #include "common/home/home.h"
 #include "common/json/document.h"
 #include "common/pg/rows.h"
@@ -199,11 +201,13 @@ static bool complete_if_there(PGconn *target, const void *context, Error *error)
     return books_exist(target, &exist, error) && (!exist || complete(target, error));
 }
 
-static bool delete_records(PGconn *target, const char *apply, Error *error)
+static bool delete_records(PGconn *target, const char *apply, bool starts_anew, Error *error)
 {
     bool deleted = true;
     for (size_t at = 0; deleted && at < LENGTH_OF(TABLES_BY_APPLY); at++) {
-        char *sql = string_format("DELETE FROM placer.%s WHERE apply = $1", TABLES_BY_APPLY[at]);
+        const bool keeps_some = starts_anew && text_equal(TABLES_BY_APPLY[at], "not_carried");
+        char *sql = string_format("DELETE FROM placer.%s WHERE apply = $1 AND NOT %s", TABLES_BY_APPLY[at],
+                                  keeps_some ? SQL_NOTE_OUTLIVES_RELOAD : "false");
         deleted = pg_run(target, sql, PG_PARAMETERS(apply), error);
         free(sql);
     }
@@ -220,7 +224,7 @@ static bool enter_apply(PGconn *target, const void *context, Error *error)
 {
     const Start *start = context;
     const char *apply = start->settings->id.text;
-    return create_if_missing(target, NULL, error) && delete_records(target, apply, error) &&
+    return create_if_missing(target, NULL, error) && delete_records(target, apply, true, error) &&
            pg_run(target, "INSERT INTO placer.apply (apply, system_id, database) VALUES ($1, $2, $3)",
                   PG_PARAMETERS(apply, pg_number(start->position->system_id).text, start->settings->database), error) &&
            pg_run(target, "INSERT INTO placer.progress (apply, scn, timeline) VALUES ($1, $2, $3)",
@@ -242,7 +246,7 @@ static bool remove_apply(PGconn *target, const void *apply, Error *error)
     if (!exist)
         return true;
     char *other;
-    if (!delete_records(target, apply, error) ||
+    if (!delete_records(target, apply, false, error) ||
         !pg_query_value(target, "SELECT apply FROM placer.apply LIMIT 1", PG_NO_PARAMETERS, &other, error))
         return false;
     const bool last = other == NULL;

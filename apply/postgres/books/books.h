@@ -18,7 +18,8 @@ MUST_CHECK bool target_connect(const ApplySettings *settings, PGconn **target, E
 /* Whether the schema is there. One of a later release is refused, and so is one whose owner could not be an apply. */
 MUST_CHECK bool books_exist(PGconn *target, bool *exist, Error *error);
 
-/* Enters an apply that starts after `start`, and forgets all that was recorded under its name before.
+/* Enters an apply that starts after `start`, and forgets all that was recorded under its name before, except
+ * the changes of definitions that are still not carried.
  * To start at the oldest entry, give the oldest queue file's name (queue_list()). source is any connection to the
  * source, from which the two databases' tags are settled; it may be NULL. */
 MUST_CHECK bool books_start(PGconn *target, PGconn *source, const ApplySettings *settings, const Position *start,

@@ -93,3 +93,24 @@ def test_a_table_is_not_made_again_without_the_targets_row_security(feed):
     assert "would lose the row security" in feed.home.run("instantiate", "main", *ONE_TABLE, expect=1).stderr
     feed.catch_up()
     feed.assert_equal()
+
+
+def test_a_reload_unlists_only_what_it_has_carried(feed):
+    function = "create or replace function {}() returns int language sql as 'select {}';"
+    feed.source.sql(function.format("old", 1) + """
+        create table kept (id int primary key, n int); create table remade (id int primary key, n int);
+        create trigger quiet before update on kept for each row execute function suppress_redundant_updates_trigger();
+        alter table kept enable always trigger quiet""")
+    feed.set_up()
+    feed.source.sql(function.format("old", 2) + function.format("new", 1) + """
+        alter table kept disable trigger quiet, alter n set default old(); create view unwanted as select 1;
+        alter table remade alter n set default old(), add constraint small check (n < old());
+        create policy shown on kept using (true)""")
+    feed.catch_up()
+    assert len(not_carried(feed.target)) == 8
+    feed.source.sql("alter table remade add more int")
+    feed.configure("exclude = public.unwanted")
+    feed.home.run("instantiate", "main", *EVERYTHING, "--yes")
+    feed.catch_up()
+    assert sorted(not_carried(feed.target)) == [
+        "function public.old()", "the default of column public.kept.n", "trigger quiet on public.kept"]
