@@ -18,7 +18,7 @@ install-placer install-placer-ship: install-%: $(BUILD)/%
 	install -D -t $(DESTDIR)$(BINDIR) $<
 	install -D -m 644 $(PACKAGING)/$*.sysusers $(DESTDIR)$(PREFIX)/lib/sysusers.d/$*.conf
 	install -D -m 644 $(PACKAGING)/$*.tmpfiles $(DESTDIR)$(PREFIX)/lib/tmpfiles.d/$*.conf
-	install -D -m 644 -t $(DESTDIR)$(SHAREDIR)/doc/$* README.md
+	install -D -m 644 -t $(DESTDIR)$(SHAREDIR)/doc/$* README.md CHANGELOG.md
 	install -D -m 644 -t $(DESTDIR)$(SHAREDIR)/doc/$*/docs $(wildcard docs/*.*)
 	install -D -m 644 -t $(DESTDIR)$(SHAREDIR)/doc/$*/examples $(EXAMPLES_$*)
 	$(REFERENCE) man $< >$(BUILD)/$*.1

@@ -278,6 +278,8 @@ def test_with_no_backup_a_home_without_its_identity_is_made_anew(sandbox, copy):
     home.run("init")
     home.configure((aside / "placer.conf").read_text())
     copy.shipper.run("build")
+    refusal = home.run("instantiate", "main", "--reload", expect=1).stderr
+    copy.target.sql(refusal.split("run there instead: ")[1], database=copy.database)
     home.run("instantiate", "main", "--reload")
     copy.assert_goes_on()
 
