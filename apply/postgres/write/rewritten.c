@@ -60,3 +60,11 @@ bool rewritten_write(Writer *writer, const TargetTable *target, const Change *ch
     free(values);
     return written && (fits || sharing_refuse_rewrite(&writer->sharing, rewrite, error));
 }
+
+bool refill_make_way(Writer *writer, const TargetTable *target, const Change *change, Error *error)
+{
+    const RowPair pair = {change->new_row, NULL, OLD_FULL};
+    statement_begin(&writer->statement, change->table, target, &pair, 1);
+    dml_delete(&writer->statement);
+    return statement_send(&writer->statement, &writer->session, ANY_ROWS, error);
+}

@@ -149,7 +149,8 @@ static bool merge_row(Writer *writer, const Change *change, Error *error)
     if (actions.handler)
         return clearance_of_function(&writer->clearances, &actions.handler->function, true, error) &&
                handler_call_on_row(&writer->session, &actions.handler->function, change, error);
-    if (!check_findable(change, error))
+    if (!check_findable(change, error) ||
+        (is_refill(writer, change) && !(writer_send(writer, error) && refill_make_way(writer, target, change, error))))
         return false;
     /* No index would report the conflict; or a trigger may drop the row, so that a count proves nothing. */
     if (target->reacts ||
@@ -221,6 +222,9 @@ static bool write_row_singly(Writer *writer, const Change *change, Error *error)
     if (handler)
         return handler_call_on_row(&writer->session, &handler->function, change, error) &&
                session_wait(&writer->session, error);
+    if (is_refill(writer, change) &&
+        !(refill_make_way(writer, target, change, error) && session_wait(&writer->session, error)))
+        return false;
     return check_findable(change, error) && conflict_write(writer, target, change, error);
 }
 

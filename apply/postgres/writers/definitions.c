@@ -1,5 +1,6 @@
 #include "apply/postgres/writers/definitions.h"
 
+#include "apply/ddl/notes.h"
 #include "apply/ddl/overtaken.h"
 #include "apply/postgres/writers/stop.h"
 #include "common/base/text.h"
@@ -158,6 +159,11 @@ static void narrow_columns(Alteration *table)
         const char *name = tree_text_or_empty(column, "name");
         if (later && is_retyped(column, later))
             check_cast(table, name, tree_text_or_empty(later, "type"));
+        if (table->writers.other && json_object_get(later, "reprinted") && others_fill(table, name))
+            stop_at(
+                table, carrier_sql(carrier, "had the labels or fields in column %I changed", name),
+                "Let the other sources' applies catch up, and change the type there before they write it again. Then ",
+                "changes them for all");
         if (!table->writers.other || (later && !differ(column, later, "name")) || !others_fill(table, name))
             continue;
         if (later) {
@@ -213,6 +219,19 @@ static void follow_rename(Alteration *table)
     tree_set_text(table->before, "name", tree_text(table->after, "name"));
 }
 
+static const json_t *parent_of(const json_t *table)
+{
+    return json_array_get(json_object_get(table, "parents"), 0);
+}
+
+/* Another source of the partition may have been first. */
+static bool is_detached(const Alteration *table)
+{
+    return parent_of(table->before) && oid_of(parent_of(table->before)) != oid_of(parent_of(table->after)) &&
+           carrier_value(table->carrier, "SELECT 1 FROM pg_class WHERE oid = to_regclass($1) AND relispartition",
+                         PG_PARAMETERS(table->name));
+}
+
 /* Returns whether the change is still to be made. */
 static bool narrow_table(Alteration *table, const char *dropped)
 {
@@ -233,6 +252,17 @@ static bool narrow_table(Alteration *table, const char *dropped)
         stop_at(table, "was renamed",
                 "Let the other sources' applies catch up, and rename it there before they write it again. Then ",
                 "renames it for all");
+    if (table->writers.other && is_detached(table))
+        stop_at(table, "was detached", "Let the other sources' applies catch up. Then ", "detaches it for all");
+    /* Updates by key cannot make up for the deletes of the time when it was unlogged. */
+    if (rewrite && tree_bool(table->before, "unlogged") && !tree_bool(table->after, "unlogged"))
+        stop_at(table, "became logged again", "Delete this source's rows from it on the target. Then ",
+                "leaves the others; \"placer compare --converge --keep-extra\" then adds what is missing");
+    /* It stays logged, or a crash of the target would take the others' rows. */
+    if (table->writers.other && tree_bool(table->after, "unlogged") && !tree_bool(table->before, "unlogged")) {
+        tree_set_bool(table->before, "unlogged", true);
+        note_unlogged(table->carrier, table->after);
+    }
     narrow_columns(table);
     return true;
 }
@@ -259,6 +289,31 @@ static bool takes_others_schema(Carrier *carrier, const json_t *change)
            writers_use_schema(carrier, tree_text(before, "name"));
 }
 
+/* An extension's new table would be emptied for the rows that the script made on the source. */
+static bool refills_others_table(Sharing *sharing, Carrier *carrier, const json_t *change)
+{
+    const json_t *after = side_of(change, "after");
+    if (!is_of_kind(change, "table") || side_of(change, "before") || !tree_text(after, "extension") ||
+        !writers_find(carrier, (WritersQuestion){.table = after}).other)
+        return false;
+    map_put(&sharing->refilled, oid_of(after), sharing);
+    return true;
+}
+
+/* An extension would take its tables along. */
+static bool drops_extension_of_any(const json_t *change, const json_t *changes, const Map *tables)
+{
+    if (!is_of_kind(change, "extension") || side_of(change, "after"))
+        return false;
+    for (size_t at = 0; at < json_array_size(changes); at++) {
+        const json_t *table = side_of(json_array_get(changes, at), "before");
+        if (map_get(tables, oid_of(table)) &&
+            text_equal(tree_text(table, "extension"), tree_text(side_of(change, "before"), "name")))
+            return true;
+    }
+    return false;
+}
+
 static bool is_part_of_any(const json_t *change, const Map *tables)
 {
     const json_t *tree = side_of(change, "before");
@@ -276,7 +331,7 @@ json_t *definitions_narrow(Sharing *sharing, Carrier *carrier, const Entry *entr
         json_t *change = json_copy(json_array_get(changes, at));
         const json_t *before = side_of(change, "before");
         mark_new_keys(sharing, change);
-        bool stays = !takes_others_schema(carrier, change);
+        bool stays = !takes_others_schema(carrier, change) && !refills_others_table(sharing, carrier, change);
         if (is_of_kind(change, "table") && before && !tree_bool(change, "entered") &&
             !is_loaded(sharing, carrier, entry, before)) {
             Alteration table = {sharing, carrier, json_deep_copy(before), side_of(change, "after"), NULL, {0}};
@@ -292,8 +347,9 @@ json_t *definitions_narrow(Sharing *sharing, Carrier *carrier, const Entry *entr
     json_t *detail = json_copy(entry->detail);
     json_t *result = json_array();
     for (size_t at = 0; at < json_array_size(kept); at++) {
-        if (!is_part_of_any(json_array_get(kept, at), &spared))
-            json_array_append(result, json_array_get(kept, at));
+        json_t *change = json_array_get(kept, at);
+        if (!is_part_of_any(change, &spared) && !drops_extension_of_any(change, changes, &spared))
+            json_array_append(result, change);
     }
     tree_set(detail, "changes", result);
     json_decref(kept);

@@ -25,6 +25,7 @@ static void rewrite_free(void *value)
 void sharing_forget(Sharing *sharing)
 {
     map_free(&sharing->rewrites, rewrite_free);
+    map_free(&sharing->refilled, NULL);
     sharing->has_emptied = false;
 }
 
@@ -70,7 +71,7 @@ static void end_rewrite(Sharing *sharing, Carrier *carrier, const Rewrite *rewri
 
 bool sharing_finish(Sharing *sharing, PGconn *target, Error *error)
 {
-    if (sharing->rewrites.count == 0 && !sharing->has_emptied)
+    if (sharing->rewrites.count == 0 && sharing->refilled.count == 0 && !sharing->has_emptied)
         return true;
     Carrier carrier = {.connection = target, .settings = &sharing->ddl, .error = error};
     /* Like those of a load, the echoes of these rows must not outweigh what the source has got from here meanwhile. */

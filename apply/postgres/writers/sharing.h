@@ -26,6 +26,7 @@ typedef struct {
     DdlSettings ddl;
     Loop loop;
     Map rewrites;     /* of the open transaction, by the source's oid */
+    Map refilled;     /* likewise: extensions' tables that it makes, and that another source has filled already */
     Scn commit_scn;   /* of that transaction */
     bool has_emptied; /* it has emptied a table in a loop, as accepted */
     bool has_stopped; /* the last failure was such a stop, which is no matter for the error queue */

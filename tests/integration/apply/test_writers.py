@@ -144,14 +144,62 @@ def test_a_conflict_line_hides_no_value_that_a_rewrite_has_changed(hub, change, 
     assert stock(sites) == rows
 
 
-def test_a_load_keeps_another_sources_rows_in_an_extensions_table(module_sandbox, server):
+def test_a_table_that_is_logged_again_stops_since_its_deletes_are_unknown(hub):
+    sites = hub(north=STOCK.format(1) + "insert into stock values (3, 30)")
+    sites.sql("north", "alter table stock set unlogged")
+    sites.catch_up()
+    assert sites.rows("hub", "select relpersistence from pg_class where relname = 'stock'") == [("p",)]
+    assert sites.rows("hub", "select object from placer.not_carried") == [("the content of table public.stock",)]
+    sites.sql("north", "delete from stock where id = 3; alter table stock set logged")
+    assert_stops(sites, "north_hub", "became logged again")
+    sites.sql("hub", "delete from stock where id in (1, 3)")
+    accept(sites, "north_hub")
+    sites.home.run("compare", "north_hub", "--converge", "--keep-extra", expect=None)
+    assert stock(sites) == BOTH
+    assert sites.rows("hub", "select object from placer.not_carried") == []
+
+
+@pytest.mark.parametrize("kind, value, change, later", [("enum ('a')", "a", "rename value 'a' to 'z'", "z"),
+                                                        ("(x int, y int)", "(1,2)", "drop attribute y", "(1)")])
+def test_a_change_of_a_type_stops_if_it_would_alter_the_others_values(hub, kind, value, change, later):
+    table = f"create type t as {kind}; create table stock(id int, n t); insert into stock values ({{}}, '{value}')"
+    sites = hub(north=table.format(1), south=table.format(2))
+    sites.sql("north", f"alter type t {change}")
+    assert_stops(sites, "north_hub", "had the labels or fields")
+    assert stock(sites) == [(1, value), (2, value)]
+    accept(sites, "north_hub")
+    assert stock(sites) == [(1, later), (2, later)]
+
+
+def test_the_first_source_to_detach_a_partition_stops(hub):
+    table = """create table stock(id int primary key, n int) partition by range (id);
+               create table early partition of stock default; insert into stock values ({0}, {0}0)"""
+    sites = hub(north=table.format(1), south=table.format(2))
+    sites.sql("north", "alter table stock detach partition early")
+    assert_stops(sites, "north_hub", "was detached")
+    assert stock(sites) == BOTH
+    accept(sites, "north_hub")
+    sites.sql("south", "alter table stock detach partition early")
+    sites.catch_up()
+    assert (stock(sites), stock(sites, table="early")) == ([], BOTH)
+
+
+def test_an_extensions_table_keeps_the_rows_of_every_source(module_sandbox, server):
     rule = """create extension address_standardizer_data_us;
               insert into us_rules(id, rule) values ({0}0000, 'own')"""
-    sites = Sites(module_sandbox, server, {"north": rule.format(1), "south": rule.format(2), "hub": ""})
-    sites.link("north", "hub")
-    sites.link("south", "hub")
-    both = {row for site in ("north", "south") for row in stock(sites, site, "*", "us_rules")}
-    assert stock(sites, columns="*", table="us_rules") == sorted(both)
+    sites = Sites(module_sandbox, server, {"north": rule.format(1), "south": rule.format(2), "east": "", "hub": ""})
+    sources = "north", "south", "east"
+    for site in sources:
+        sites.link(site, "hub")
+    sites.sql("east", rule.format(3))
+    sites.catch_up()
+    rows = sorted({row for site in sources for row in stock(sites, site, "*", "us_rules")})
+    assert stock(sites, columns="*", table="us_rules") == rows
+
+    sites.sql("east", "drop extension address_standardizer_data_us")
+    assert_stops(sites, "east_hub", "was dropped")
+    accept(sites, "east_hub")
+    assert stock(sites, columns="*", table="us_rules") == rows
 
 
 @pytest.fixture
