@@ -308,6 +308,17 @@ def test_secrets_stay_out_of_messages(bus):
     assert "hunter2" not in said
 
 
+def test_a_rewrite_of_the_key_stops_a_section_that_sends_no_truncates(bus):
+    bus.configure("exclude = {name}.* on truncate")
+    bus.sql("insert into item values (1, 'a')")
+    bus.catch_up()
+    bus.sql("alter table item alter id type int using id * 10")
+    assert "Nothing removes the old keys" in bus.catch_up(expect=1)
+    bus.instantiate("--reload", "--table", f"{bus.name}.item")
+    bus.catch_up()
+    assert bus.history() == {1: [("c", "a")], 10: [("r", "a")]}
+
+
 @pytest.mark.slow
 def test_a_gap_in_capture_stops_the_section_until_a_reload(bus):
     bus.sql("insert into item values (1, 'a')")
