@@ -1,15 +1,13 @@
 #include "common/pg/tcp_watch.h"
 
 #include "common/base/buffer.h"
+#include "common/base/thread.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <libpq-events.h>
 #include <linux/tcp.h>
 #include <netinet/in.h>
-#include <pthread.h>
 #include <semaphore.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
@@ -57,18 +55,6 @@ static void *keep_watch(void *context)
     return NULL;
 }
 
-/* Signals are for the threads that act on them. Returns an errno, or 0. */
-static int start_thread(Watch *watch)
-{
-    sigset_t all;
-    sigset_t earlier;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &earlier);
-    const int failure = pthread_create(&watch->thread, NULL, keep_watch, watch);
-    pthread_sigmask(SIG_SETMASK, &earlier, NULL);
-    return failure;
-}
-
 static void free_watch(Watch *watch)
 {
     if (watch->socket >= 0)
@@ -109,13 +95,14 @@ bool pg_tcp_watch(PGconn *connection, Error *error)
     watch->limit_ms = limit_ms;
     sem_init(&watch->finished, false, 0);
     watch->socket = fcntl(PQsocket(connection), F_DUPFD_CLOEXEC, 0);
-    const int failure = watch->socket < 0 ? errno : start_thread(watch);
-    if (!failure && PQregisterEventProc(connection, on_event, "tcp_watch", watch))
-        return true;
-    if (failure)
+    const bool started = watch->socket >= 0 ? thread_start(&watch->thread, keep_watch, watch, error)
+                                            : error_system(error, "could not watch a connection");
+    if (!started) {
         free_watch(watch);
-    else
-        end_watch(watch);
-    errno = failure ? failure : ENOMEM;
-    return error_system(error, "could not start a thread");
+        return false;
+    }
+    if (PQregisterEventProc(connection, on_event, "tcp_watch", watch))
+        return true;
+    end_watch(watch);
+    return error_set(error, ERROR_FAILED, NULL, "could not watch a connection");
 }

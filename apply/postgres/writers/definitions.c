@@ -254,6 +254,8 @@ static bool narrow_table(Alteration *table, const char *dropped)
                 "renames it for all");
     if (table->writers.other && is_detached(table))
         stop_at(table, "was detached", "Let the other sources' applies catch up. Then ", "detaches it for all");
+    if (table->writers.other && tree_bool(table->before, "row_security") && !tree_bool(table->after, "row_security"))
+        stop_at(table, "lost its row security", "", "turns it off for the other sources' rows too");
     /* Updates by key cannot make up for the deletes of the time when it was unlogged. */
     if (rewrite && tree_bool(table->before, "unlogged") && !tree_bool(table->after, "unlogged"))
         stop_at(table, "became logged again", "Delete this source's rows from it on the target. Then ",
@@ -314,6 +316,25 @@ static bool drops_extension_of_any(const json_t *change, const json_t *changes, 
     return false;
 }
 
+/* A restrictive policy hides the other sources' rows too. */
+static void check_dropped_policy(Sharing *sharing, Carrier *carrier, const Entry *entry, const json_t *change)
+{
+    const json_t *policy = side_of(change, "before");
+    if (!is_of_kind(change, "policy") || side_of(change, "after") ||
+        is_loaded(sharing, carrier, entry, json_object_get(policy, "table")))
+        return;
+    Alteration table = {.sharing = sharing, .carrier = carrier, .before = json_object_get(policy, "table")};
+    const char *name = tree_text_or_empty(policy, "name");
+    if (!carrier_value(
+            carrier, "SELECT 1 FROM pg_policy WHERE (polrelid, polname) = (to_regclass($1), $2) AND NOT polpermissive",
+            PG_PARAMETERS(carrier_name(carrier, table.before), name)))
+        return;
+    table.writers = writers_find(carrier, (WritersQuestion){.table = table.before, .companions = "{}"});
+    if (table.writers.other)
+        stop_at(&table, carrier_sql(carrier, "lost restrictive policy %I", name), "",
+                "drops it for the other sources' rows too");
+}
+
 static bool is_part_of_any(const json_t *change, const Map *tables)
 {
     const json_t *tree = side_of(change, "before");
@@ -348,8 +369,10 @@ json_t *definitions_narrow(Sharing *sharing, Carrier *carrier, const Entry *entr
     json_t *result = json_array();
     for (size_t at = 0; at < json_array_size(kept); at++) {
         json_t *change = json_array_get(kept, at);
-        if (!is_part_of_any(change, &spared) && !drops_extension_of_any(change, changes, &spared))
-            json_array_append(result, change);
+        if (is_part_of_any(change, &spared) || drops_extension_of_any(change, changes, &spared))
+            continue;
+        check_dropped_policy(sharing, carrier, entry, change);
+        json_array_append(result, change);
     }
     tree_set(detail, "changes", result);
     json_decref(kept);

@@ -94,7 +94,7 @@ def test_a_target_that_waits_for_a_lock_is_not_taken_for_dead(sandbox):
     blocker = network.block_a_copy()
     connections = network.connections()
     time.sleep(5)  # several times the limit
-    assert connections and network.connections() == connections
+    assert connections and set(network.connections()) >= set(connections)  # one more asks what it waits for
     blocker.execute("rollback")
     network.pipeline.wait_until_equal()
     assert "timed out" not in network.placer.log()

@@ -71,6 +71,19 @@ def test_a_truncate_and_a_drop_stop_where_nothing_tells_the_rows_apart(hub):
     assert sites.rows("hub", "select to_regclass('stock')") == [(None,)]
 
 
+def test_one_source_does_not_open_the_others_rows(hub):
+    sites = hub(north=STOCK.format(1) + """alter table stock enable row level security;
+                                           create policy low on stock as restrictive using (n < 15)""")
+    guards = "select relrowsecurity, (select count(*) from pg_policy) from pg_class where relname = 'stock'"
+    for statement, why, before in (("drop policy low on stock", "lost restrictive policy", (True, 1)),
+                                   ("alter table stock disable row level security", "lost its row", (True, 0))):
+        sites.sql("north", statement)
+        assert_stops(sites, "north_hub", why)
+        assert sites.rows("hub", guards) == [before]
+        accept(sites, "north_hub")
+    assert sites.rows("hub", guards) == [(False, 0)]
+
+
 def test_a_constant_column_keeps_each_source_to_its_own_rows(hub):
     sites = hub(MARK)
     sites.sql("north", "truncate stock; insert into stock values (3, 30, 'y'); alter table stock alter n type bigint "
