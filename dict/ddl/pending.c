@@ -148,7 +148,7 @@ json_t *pending_take(Pending *pending, Scn commit_scn)
         }
         add_change(changes, before, after, touched->direct);
     }
-    for (size_t at = 0, count = json_array_size(changes); at < count; at++)
+    for (size_t at = 0, count = json_array_size(changes); changes && at < count; at++)
         reprinted_mark(pending->touches->database, json_array_get(changes, at), changes);
     if (changes)
         own_sift_changes(pending->touches->database, changes);
