@@ -6,11 +6,13 @@
 
 #include <stdlib.h>
 
-/* The caller's session is tuned for finding single rows. Validating a key needs every plan. */
+/* The caller's session is tuned for finding single rows. Validating a key needs every plan.
+ * JIT stays off: compiling the query of code_check.c takes minutes. */
 static const char PREPARE_SESSION[] =
     "SELECT string_agg(format('SET LOCAL %s = %L;', name, setting), ''), count(set_config(name, reset_val, true)),"
     "   set_config('check_function_bodies', 'off', true)"
-    " FROM (SELECT * FROM pg_settings WHERE source = 'session' AND category LIKE 'Query Tuning%' OFFSET 0) tuned";
+    " FROM (SELECT * FROM pg_settings WHERE source = 'session' AND category LIKE 'Query Tuning%'"
+    "   AND name <> 'jit' OFFSET 0) tuned";
 
 struct DdlApplier {
     DdlSettings settings;

@@ -68,6 +68,18 @@ def test_sequences_stay_ahead_of_every_key_that_the_source_used(feed):
     assert feed.target.rows("select nextval('unused'), nextval('restarted')") == [(7, 900)]
 
 
+def test_ddl_runs_without_jit_where_the_target_has_it_on(feed):
+    feed.source.sql("create table t (id int primary key)")
+    feed.set_up()
+    feed.target.sql("""alter database app set jit = on; create table seen (jit text);
+        create function look() returns event_trigger language plpgsql
+            as $$ begin insert into public.seen values (current_setting('jit')); end $$;
+        create event trigger look on ddl_command_end execute function look(); alter event trigger look enable always""")
+    feed.source.sql("alter table t add n int")
+    feed.catch_up()
+    assert feed.target.rows("select distinct jit from seen") == [("off",)]
+
+
 def test_a_sequence_goes_back_with_the_sources(feed):
     feed.source.sql("""create table item (id serial primary key); select setval('item_id_seq', 2147483645);
         create sequence lowered; select setval('lowered', 900); create sequence emptied; select setval('emptied', 900);
