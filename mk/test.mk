@@ -1,6 +1,6 @@
 PYTEST = PLACER_BUILD=$(BUILD) $(PYTHON) -B -m pytest -q -n $(TEST_JOBS) --dist loadfile
 # Tests spend much of their time waiting for servers.
-TEST_JOBS ?= $(shell echo $$(($(JOBS) + 1)))
+TEST_JOBS ?= $(shell echo $$(($(JOBS) + 2)))
 VERSIONS ?= 14 15 16 17 18
 
 .PHONY: test test-programs test-integration test-slow test-versions
