@@ -1,6 +1,8 @@
 #include "common/queue/reader.h"
 
 #include "common/base/remedies.h"
+#include "common/base/signals.h"
+#include "common/home/home.h"
 #include "common/io/watch.h"
 #include "common/queue/block.h"
 #include "common/queue/damage.h"
@@ -198,11 +200,27 @@ static void count_entry(Progress *progress, const Entry *entry)
 }
 
 /* A restart of capture mostly leaves the open transaction as it was, and then the caller need not know of it. */
+/* A capture that has restarted takes a moment to mine again what it took back. */
+static bool awaits_return(QueueReader *reader, int64_t *deadline_ms)
+{
+    enum {
+        RETURN_WAIT_MS = 30 * 1000,
+        RETURN_LOOK_MS = 100,
+    };
+    *deadline_ms = *deadline_ms ? *deadline_ms : clock_ms() + RETURN_WAIT_MS;
+    if (clock_ms() >= *deadline_ms || stop_requested() || !home_is_locked(reader->home, "capture"))
+        return false;
+    queue_reader_wait(reader, RETURN_LOOK_MS);
+    return true;
+}
+
 bool queue_reader_next(QueueReader *reader, const Entry **entry, Error *error)
 {
-    for (;;) {
+    for (int64_t deadline_ms = 0;;) {
         if (!read_entry(reader, entry, error))
             return false;
+        if (!*entry && reader->earlier.count > 0 && awaits_return(reader, &deadline_ms))
+            continue;
         const bool goes_on = *entry && (*entry)->kind != ENTRY_COMMIT;
         if (goes_on)
             count_entry(&reader->open, *entry);

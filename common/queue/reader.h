@@ -12,7 +12,8 @@ MUST_CHECK bool queue_reader_open(const char *home, Scn after, QueueReader **rea
 void queue_reader_close(QueueReader *reader); /* accepts NULL */
 
 /* *entry is NULL at the end of the queue, which is always between transactions. If capture restarts and takes back a
- * transaction that is being read, this fails with ERROR_TRANSIENT: drop that transaction and seek. */
+ * transaction that is being read, this waits a while for it, and then fails with ERROR_TRANSIENT: drop that transaction
+ * and seek. */
 MUST_CHECK bool queue_reader_next(QueueReader *reader, const Entry **entry, Error *error);
 /* Goes back or forward, as when opening. It reads one file from its start, so it takes a few milliseconds. */
 void queue_reader_seek(QueueReader *reader, Scn after);

@@ -28,6 +28,9 @@ const RuleSet *rule_set_last_hop(const RuleSet *rules)
 
 Table rule_set_queued_table(const RuleSet *rules, const char *database, const Table *table, Arena *arena)
 {
+    /* It is made on demand and freed with the table, so a copy must not be the first to ask. */
+    if (table->parent_count > 0)
+        (void)table_tree(table);
     if (!rules->upstream || !rule_set_has_transforms(rules->upstream))
         return *table;
     TableName *parents = arena_zeroed(arena, table->parent_count + 1, sizeof *parents);

@@ -73,6 +73,11 @@ bool build_store_list(const char *home, uint64_t system_id, StoredBuild **builds
     }
     qsort(*builds, *count, sizeof **builds, compare_builds);
     name_list_free(&list);
+    if (!done) {
+        free(*builds);
+        *builds = NULL;
+        *count = 0;
+    }
     return done;
 }
 

@@ -1,4 +1,6 @@
 /* The writer, the reader and the searches, on a real home. */
+#include "common/base/signals.h"
+#include "common/base/thread.h"
 #include "common/home/home.h"
 #include "common/io/folder.h"
 #include "common/queue/reader.h"
@@ -252,6 +254,29 @@ TEST(a_transaction_that_is_written_again_is_read_on)
     assert_reads(queue, "100");
 }
 
+static void *write_again_later(void *queue)
+{
+    signals_sleep(300);
+    write_transaction(queue, 100, SEVERAL_BLOCKS);
+    return NULL;
+}
+
+TEST(a_reader_waits_for_a_running_capture_to_write_a_transaction_again)
+{
+    Queue *queue = *state;
+    File lock;
+    pthread_t writer;
+    read_into_a_transaction_and_restart(queue);
+    assert_succeeds(folder_create(path_format("%s/locks", queue->home).text, &error) &&
+                    home_lock(queue->home, "capture", 0, &lock, &error) &&
+                    thread_start(&writer, write_again_later, queue, &error));
+    for (Scn scn = 2; scn <= SEVERAL_BLOCKS; scn++)
+        assert_int_equal(next(queue)->scn, scn);
+    pthread_join(writer, NULL);
+    file_close(&lock);
+    assert_reads(queue, "100");
+}
+
 TEST(a_transaction_that_is_taken_back_fails_its_reader)
 {
     Queue *queue = *state;
@@ -358,6 +383,7 @@ int main(void)
         WITH_QUEUE(commits_must_rise),
         WITH_QUEUE(a_reader_ahead_of_a_cut_back_gets_nothing_twice),
         WITH_QUEUE(a_transaction_that_is_written_again_is_read_on),
+        WITH_QUEUE(a_reader_waits_for_a_running_capture_to_write_a_transaction_again),
         WITH_QUEUE(a_transaction_that_is_taken_back_fails_its_reader),
         WITH_QUEUE(a_transaction_that_comes_back_different_fails_its_reader),
         WITH_QUEUE(searches_find_times_and_commits),

@@ -30,8 +30,9 @@ MinerOutput output_new(const MinerOptions *options)
     Filter *filter = options->rules ? filter_new(options->rules) : NULL;
     if (filter && options->note_hidden)
         filter_set_observer(filter, observe_gap, (void *)options);
-    return (MinerOutput){
-        .options = options, .relations_version = dictionary_relations_version(options->dictionary), .filter = filter};
+    /* A miner that only checks its saved state has no dictionary. */
+    const uint64_t *version = options->dictionary ? dictionary_relations_version(options->dictionary) : NULL;
+    return (MinerOutput){.options = options, .relations_version = version, .filter = filter};
 }
 
 static void forget_tables(MinerOutput *output)

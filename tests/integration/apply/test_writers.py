@@ -198,6 +198,8 @@ def test_the_first_source_to_detach_a_partition_stops(hub):
 
 
 def test_an_extensions_table_keeps_the_rows_of_every_source(module_sandbox, server):
+    if not server.rows("select from pg_available_extensions where name = 'address_standardizer_data_us'"):
+        pytest.skip("this server has no PostGIS")
     rule = """create extension address_standardizer_data_us;
               insert into us_rules(id, rule) values ({0}0000, 'own')"""
     sites = Sites(module_sandbox, server, {"north": rule.format(1), "south": rule.format(2), "east": "", "hub": ""})
