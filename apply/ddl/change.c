@@ -86,6 +86,17 @@ bool trees_differ(const json_t *before, const json_t *after, const char *key)
     return earlier != later && !json_equal(earlier, later);
 }
 
+bool trees_differ_in_name(const json_t *before, const json_t *after)
+{
+    return trees_differ(before, after, "name") || trees_differ(before, after, "schema");
+}
+
+json_t *tree_side(const json_t *change, const char *side)
+{
+    json_t *tree = json_object_get(change, side);
+    return json_is_object(tree) ? tree : NULL;
+}
+
 bool change_touches(const Change *change, const char *key)
 {
     return trees_differ(change->before, change->after, key);

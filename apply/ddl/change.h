@@ -60,6 +60,10 @@ bool change_is_alteration(const Change *change);
 bool change_is_drop(const Change *change);
 /* Whether one member of two definitions differs. Either definition may be NULL. */
 bool trees_differ(const json_t *before, const json_t *after, const char *key);
+/* In their name or their schema. */
+bool trees_differ_in_name(const json_t *before, const json_t *after);
+/* The "before" or "after" of a change in an entry; NULL if it has none. */
+json_t *tree_side(const json_t *change, const char *side);
 bool change_touches(const Change *change, const char *key);
 bool tree_kind_is(const json_t *tree, char kind);
 /* The member of an array, such as "columns", whose `key` has that value; NULL if there is none. */

@@ -81,12 +81,6 @@ void migration_forget(Migration *migration, Subject subject)
     note_clear(migration->carrier, subject);
 }
 
-static const json_t *side_of(const json_t *change, const char *side)
-{
-    const json_t *tree = json_object_get(change, side);
-    return json_is_object(tree) ? tree : NULL;
-}
-
 static bool is_in_first_load(const Carrier *carrier, const Entry *entry, const Change *change)
 {
     const json_t *table = change->kind == KIND_TABLE ? change_tree(change) : tree_owning_table(change_tree(change));
@@ -114,8 +108,8 @@ static void add_change(Migration *migration, const Entry *entry, const json_t *g
 {
     Change change = {
         .kind = kind_from_name(tree_text(given, "kind")),
-        .before = side_of(given, "before"),
-        .after = side_of(given, "after"),
+        .before = tree_side(given, "before"),
+        .after = tree_side(given, "after"),
         .indirect = tree_bool(given, "indirect"),
         .entered = tree_bool(given, "entered") && !is_remainder, /* the load has brought its rows */
         .position = migration->count,

@@ -35,17 +35,6 @@ void overtaken_note_doubt(Carrier *carrier, uint32_t oid, const json_t *table, c
                           carrier_name(carrier, table), (int)strcspn(apply, "@"), apply));
 }
 
-static json_t *side_of(const json_t *change, const char *side)
-{
-    json_t *tree = json_object_get(change, side);
-    return json_is_object(tree) ? tree : NULL;
-}
-
-static bool is_renamed(const json_t *before, const json_t *after)
-{
-    return trees_differ(before, after, "name") || trees_differ(before, after, "schema");
-}
-
 static void copy_member(json_t *to, const json_t *from, const char *key)
 {
     json_object_del(to, key);
@@ -102,11 +91,12 @@ static bool is_there(Carrier *carrier, Kind kind, const json_t *tree)
 /* Whether the entry's own changes free the name is not looked at: a swap leaves both names there, and so no drop. */
 static bool trim_object(Carrier *carrier, Kind kind, json_t *change)
 {
-    json_t *before = side_of(change, "before"), *after = side_of(change, "after");
+    json_t *before = tree_side(change, "before"), *after = tree_side(change, "after");
     /* The load has seen to an enum's labels, and its rows have their later names. */
     if (kind == KIND_TYPE && before && after)
         copy_member(before, after, "labels");
-    if (kind == KIND_TEXT || !after || (before && !is_renamed(before, after)) || !is_there(carrier, kind, after))
+    if (kind == KIND_TEXT || !after || (before && !trees_differ_in_name(before, after)) ||
+        !is_there(carrier, kind, after))
         return true;
     if (before && kind != KIND_SCHEMA && kind != KIND_SEQUENCE && kind != KIND_TYPE)
         tree_set(change, "after", json_null());
@@ -126,7 +116,7 @@ static void name_copy(json_t *tree, const Rows *copy, bool is_table)
 
 static bool trim_for_copy(Carrier *carrier, Kind kind, json_t *change, const Rows *copy)
 {
-    json_t *before = side_of(change, "before"), *after = side_of(change, "after");
+    json_t *before = tree_side(change, "before"), *after = tree_side(change, "after");
     name_copy(before, copy, kind == KIND_TABLE);
     name_copy(after, copy, kind == KIND_TABLE);
     if (kind != KIND_TABLE)
@@ -140,8 +130,8 @@ static bool trim_for_copy(Carrier *carrier, Kind kind, json_t *change, const Row
  */
 static bool trim_for_old_copy(Carrier *carrier, const Transaction *transaction, json_t *change, bool was_loaded)
 {
-    const json_t *before = side_of(change, "before"), *after = side_of(change, "after");
-    if (!before || tree_bool(change, "entered") || (after && !is_renamed(before, after)))
+    const json_t *before = tree_side(change, "before"), *after = tree_side(change, "after");
+    if (!before || tree_bool(change, "entered") || (after && !trees_differ_in_name(before, after)))
         return false;
     const json_t *source = json_object_get(before, "source") ? json_object_get(before, "source") : before;
     const Rows holder = carrier_query(carrier, FIND_HOLDER,
@@ -161,7 +151,7 @@ static bool trim_for_old_copy(Carrier *carrier, const Transaction *transaction, 
 json_t *overtaken_remainder(Carrier *carrier, const Transaction *transaction, const json_t *change)
 {
     const Kind kind = kind_from_name(tree_text(change, "kind"));
-    const json_t *tree = side_of(change, "after") ? side_of(change, "after") : side_of(change, "before");
+    const json_t *tree = tree_side(change, "after") ? tree_side(change, "after") : tree_side(change, "before");
     const json_t *table = kind == KIND_TABLE ? tree : tree_owning_table(tree);
     const Rows row =
         carrier_query(carrier, FIND_ROW,

@@ -482,17 +482,6 @@ bool binding_check_gap(const Binding *binding, const Gap *gap, Error *error)
     return passes;
 }
 
-static PRINTF_LIKE(2, 3) void add_line(NameList *lines, const char *format, ...)
-{
-    Buffer line = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    buffer_vformat(&line, format, arguments);
-    va_end(arguments);
-    name_list_add(lines, buffer_text(&line));
-    buffer_free(&line);
-}
-
 bool binding_list_unaccepted(const Binding *binding, const RuleSet *earlier, NameList *lines, Error *error)
 {
     Record record;
@@ -500,18 +489,18 @@ bool binding_list_unaccepted(const Binding *binding, const RuleSet *earlier, Nam
     const bool loaded = record_load(binding, &record, error) && source_load(binding->home, &source, error);
     Error upstream;
     if (loaded && !upstream_check_edits(binding->home, binding->name, source, binding->rules, &upstream))
-        add_line(lines, "%s", upstream.message);
+        name_list_add_format(lines, "%s", upstream.message);
     json_decref(source);
     const RulesEdit edit = earlier ? rules_compare(earlier, binding->rules, false) : (RulesEdit){0};
     if (edit.line)
-        add_line(lines, "the rules were edited: `%s` is %s", edit.line, edit.is_added ? "new" : "gone");
+        name_list_add_format(lines, "the rules were edited: `%s` is %s", edit.line, edit.is_added ? "new" : "gone");
     if (tree_scn(record.stop, "scn") > record.released)
-        add_line(lines, "%s", tree_text_or_empty(record.stop, "message"));
+        name_list_add_format(lines, "%s", tree_text_or_empty(record.stop, "message"));
     for (size_t at = 0; at < record.tracked.count; at++) {
         const TrackedTable *table = record.tracked.tables[at];
         if (table->kind != TRACKED_NAMED && !table->until)
-            add_line(lines, "table \"%s\".\"%s\" %s", table->name.schema, table->name.name,
-                     table->kind == TRACKED_LEFT ? "has left the rules" : "was made unlogged");
+            name_list_add_format(lines, "table \"%s\".\"%s\" %s", table->name.schema, table->name.name,
+                                 table->kind == TRACKED_LEFT ? "has left the rules" : "was made unlogged");
     }
     record_free(&record);
     return loaded;

@@ -17,6 +17,17 @@ void name_list_add(NameList *list, const char *name)
     list->names[list->count++] = string_copy(name);
 }
 
+void name_list_add_format(NameList *list, const char *format, ...)
+{
+    Buffer name = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vformat(&name, format, arguments);
+    va_end(arguments);
+    name_list_add(list, buffer_text(&name));
+    buffer_free(&name);
+}
+
 bool name_list_has(const NameList *list, const char *name)
 {
     for (size_t at = 0; at < list->count; at++) {

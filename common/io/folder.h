@@ -9,6 +9,7 @@ typedef struct {
 } NameList;
 
 void name_list_add(NameList *list, const char *name);
+void name_list_add_format(NameList *list, const char *format, ...) PRINTF_LIKE(2, 3);
 bool name_list_has(const NameList *list, const char *name);
 void name_list_free(NameList *list);
 

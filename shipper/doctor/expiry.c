@@ -52,7 +52,7 @@ static bool find_tool(const NameList *words, bool is_ours, NameList *tool)
             name_list_add(tool, word);
         for (size_t i = 0; i < LENGTH_OF(CHOOSING_SETTINGS); i++) {
             if (text_equal(word, CHOOSING_SETTINGS[i]) && at + 1 < words->count)
-                tool_add_word(tool, "%s=%s", word, words->names[at + 1]);
+                name_list_add_format(tool, "%s=%s", word, words->names[at + 1]);
             else if (text_starts_with(word, CHOOSING_SETTINGS[i]) && word[strlen(CHOOSING_SETTINGS[i])] == '=')
                 name_list_add(tool, word);
         }

@@ -195,7 +195,7 @@ int barman_expire(Expiry *expiry, const char *server, const char *config, int64_
     name_list_add(&expiry->tool, "barman");
     name_list_add(&expiry->tool, "--format=json");
     if (config)
-        tool_add_word(&expiry->tool, "--config=%s", config);
+        name_list_add_format(&expiry->tool, "--config=%s", config);
     int code = plan(&barman, window_ms, error) ? EXIT_DONE : expiry_cannot_tell(error);
     if (code == EXIT_DONE && !delete_backups(&barman, error))
         code = EXIT_FAILED;

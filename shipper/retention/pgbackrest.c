@@ -118,7 +118,7 @@ static Kept read_report(Pgbackrest *run, int64_t key, const char *report)
         if (tree_int(place, "repo-key") != key)
             continue;
         if (has_line(report, " remove expired backup %s", label)) {
-            tool_add_word(&run->effects, "backup %s of repo%" PRId64, label, key);
+            name_list_add_format(&run->effects, "backup %s of repo%" PRId64, label, key);
             continue;
         }
         if (tree_int(place, "id") == tree_int(current_cluster(run, key), "id") &&
@@ -135,16 +135,17 @@ static bool add_limit(Pgbackrest *run, int64_t key, const char *report, Error *e
     const Kept kept = read_report(run, key, report);
     const bool removes_logs = strstr(report, " remove archive") != NULL;
     if (!removes_logs) {
-        tool_add_word(&run->limits, "--repo%" PRId64 "-retention-archive=%d", key, KEEP_EVERY_LOG);
+        name_list_add_format(&run->limits, "--repo%" PRId64 "-retention-archive=%d", key, KEEP_EVERY_LOG);
         return true;
     }
     if (!kept.oldest)
         return error_set(error, ERROR_FAILED, "Take a full backup, and run this again.",
                          "cannot tell which logs pgBackRest would keep in repo%" PRId64, key);
     const bool is_full = text_equal(tree_text(kept.oldest, "type"), "full");
-    tool_add_word(&run->limits, "--repo%" PRId64 "-retention-archive-type=%s", key, is_full ? "full" : "incr");
-    tool_add_word(&run->limits, "--repo%" PRId64 "-retention-archive=%zu", key, is_full ? kept.fulls : kept.backups);
-    tool_add_word(&run->effects, "the logs before %s in repo%" PRId64, first_log(kept.oldest), key);
+    name_list_add_format(&run->limits, "--repo%" PRId64 "-retention-archive-type=%s", key, is_full ? "full" : "incr");
+    name_list_add_format(&run->limits, "--repo%" PRId64 "-retention-archive=%zu", key,
+                         is_full ? kept.fulls : kept.backups);
+    name_list_add_format(&run->effects, "the logs before %s in repo%" PRId64, first_log(kept.oldest), key);
     if (run->held.kind == 0 && !expiry_releases_before(run->expiry, first_log(kept.oldest), &run->held))
         error_prefix(&run->held, "nothing was deleted");
     return true;
@@ -159,8 +160,8 @@ static bool plan_repository(Pgbackrest *run, int64_t key, Error *error)
     if (!expiry_check_cluster(run->expiry, (uint64_t)tree_int(cluster, "system-id"), error))
         return false;
     if (run->expiry->backups > 0) {
-        tool_add_word(&run->settings, "--repo%" PRId64 "-retention-full-type=count", key);
-        tool_add_word(&run->settings, "--repo%" PRId64 "-retention-full=%" PRIu64, key, run->expiry->backups);
+        name_list_add_format(&run->settings, "--repo%" PRId64 "-retention-full-type=count", key);
+        name_list_add_format(&run->settings, "--repo%" PRId64 "-retention-full=%" PRIu64, key, run->expiry->backups);
     }
     char *choice = string_format("--repo=%" PRId64, key);
     const char *const words[] = {choice, "--dry-run", "--log-level-console=detail", "expire", NULL};
@@ -191,7 +192,7 @@ static bool plan(Pgbackrest *run, uint64_t repository, Error *error)
     if (run->limits.count == 0)
         return error_set(error, ERROR_CONFIG, "`pgbackrest info` lists them.", "the stanza has no such repository");
     if (repository > 0)
-        tool_add_word(&run->limits, "--repo=%" PRIu64, repository);
+        name_list_add_format(&run->limits, "--repo=%" PRIu64, repository);
     return true;
 }
 
@@ -241,9 +242,9 @@ static bool carry_out(Pgbackrest *run, Error *error)
 static void add_tool(NameList *words, const char *stanza, const char *config)
 {
     name_list_add(words, "pgbackrest");
-    tool_add_word(words, "--stanza=%s", stanza);
+    name_list_add_format(words, "--stanza=%s", stanza);
     if (config)
-        tool_add_word(words, "--config=%s", config);
+        name_list_add_format(words, "--config=%s", config);
 }
 
 int pgbackrest_expire(Expiry *expiry, const char *stanza, const char *config, uint64_t repository, Error *error)

@@ -10,17 +10,6 @@ enum {
     EXIT_NOT_FOUND = 127
 };
 
-void tool_add_word(NameList *words, const char *format, ...)
-{
-    Buffer word = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    buffer_vformat(&word, format, arguments);
-    va_end(arguments);
-    name_list_add(words, buffer_text(&word));
-    buffer_free(&word);
-}
-
 /* A warning may come before it, since stderr is mixed in. NULL if there is none. */
 static json_t *find_json(const char *output)
 {

@@ -6,7 +6,6 @@
 #include <jansson.h>
 
 /* Free the words with name_list_free(). */
-void tool_add_word(NameList *words, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Runs the tool's words and then `more`, which ends with NULL. output gets what it printed. A failure has the tool's
  * own words. timeout_ms is 0 for none. */
 MUST_CHECK bool tool_run(const NameList *tool, const char *const *more, int64_t timeout_ms, Buffer *output,

@@ -1,6 +1,6 @@
 #include "apply/postgres/writers/definitions.h"
 
-#include "apply/ddl/notes.h"
+#include "apply/ddl/change.h"
 #include "apply/ddl/overtaken.h"
 #include "apply/postgres/writers/stop.h"
 #include "common/base/text.h"
@@ -22,12 +22,6 @@ typedef struct {
     Writers writers;
 } Alteration;
 
-static const json_t *side_of(const json_t *change, const char *side)
-{
-    const json_t *tree = json_object_get(change, side);
-    return json_is_object(tree) ? tree : NULL;
-}
-
 static bool is_of_kind(const json_t *change, const char *kind)
 {
     return text_equal(tree_text(change, "kind"), kind);
@@ -40,23 +34,12 @@ static uint32_t oid_of(const json_t *tree)
 
 static const json_t *same_column(const json_t *table, const json_t *column)
 {
-    const json_t *columns = json_object_get(table, "columns");
-    for (size_t at = 0; at < json_array_size(columns); at++) {
-        if (tree_int(json_array_get(columns, at), "number") == tree_int(column, "number"))
-            return json_array_get(columns, at);
-    }
-    return NULL;
-}
-
-static bool differ(const json_t *before, const json_t *after, const char *key)
-{
-    const json_t *left = json_object_get(before, key), *right = json_object_get(after, key);
-    return left != right && !json_equal(left, right);
+    return tree_find(table, "columns", "number", tree_int(column, "number"));
 }
 
 static bool is_retyped(const json_t *before, const json_t *after)
 {
-    return differ(before, after, "type_oid") || differ(before, after, "typmod");
+    return trees_differ(before, after, "type_oid") || trees_differ(before, after, "typmod");
 }
 
 static bool is_loaded(const Sharing *sharing, Carrier *carrier, const Entry *entry, const json_t *table)
@@ -164,7 +147,7 @@ static void narrow_columns(Alteration *table)
                 table, carrier_sql(carrier, "had the labels or fields in column %I changed", name),
                 "Let the other sources' applies catch up, and change the type there before they write it again. Then ",
                 "changes them for all");
-        if (!table->writers.other || (later && !differ(column, later, "name")) || !others_fill(table, name))
+        if (!table->writers.other || (later && !trees_differ(column, later, "name")) || !others_fill(table, name))
             continue;
         if (later) {
             stop_at(table, carrier_sql(carrier, "had column %I renamed", name),
@@ -201,11 +184,6 @@ static void mark_new_keys(Sharing *sharing, const json_t *change)
         rewrite->has_new_keys |= key_was_replica_key(change, rewrite->table);
 }
 
-static bool is_renamed(const json_t *before, const json_t *after)
-{
-    return differ(before, after, "name") || differ(before, after, "schema");
-}
-
 /* Another source of the table may have been first. */
 static void follow_rename(Alteration *table)
 {
@@ -235,7 +213,7 @@ static bool is_detached(const Alteration *table)
 /* Returns whether the change is still to be made. */
 static bool narrow_table(Alteration *table, const char *dropped)
 {
-    if (table->after && is_renamed(table->before, table->after))
+    if (table->after && trees_differ_in_name(table->before, table->after))
         follow_rename(table);
     table->name = carrier_name(table->carrier, table->before);
     table->writers = writers_find(table->carrier, (WritersQuestion){.table = table->before, .companions = dropped});
@@ -248,7 +226,7 @@ static bool narrow_table(Alteration *table, const char *dropped)
         spare_table(table);
         return false;
     }
-    if (table->writers.other && is_renamed(table->before, table->after))
+    if (table->writers.other && trees_differ_in_name(table->before, table->after))
         stop_at(table, "was renamed",
                 "Let the other sources' applies catch up, and rename it there before they write it again. Then ",
                 "renames it for all");
@@ -276,8 +254,8 @@ static const char *list_dropped(Carrier *carrier, const json_t *changes)
     buffer_add_text(&oids, "{0");
     for (size_t at = 0; at < json_array_size(changes); at++) {
         const json_t *change = json_array_get(changes, at);
-        if (is_of_kind(change, "table") && !side_of(change, "after"))
-            buffer_format(&oids, ",%" PRIu32, oid_of(side_of(change, "before")));
+        if (is_of_kind(change, "table") && !tree_side(change, "after"))
+            buffer_format(&oids, ",%" PRIu32, oid_of(tree_side(change, "before")));
     }
     buffer_add_char(&oids, '}');
     return carrier_keep(carrier, &oids);
@@ -286,16 +264,16 @@ static const char *list_dropped(Carrier *carrier, const json_t *changes)
 /* This source's objects move to the new name one by one, and a schema that others use stays. */
 static bool takes_others_schema(Carrier *carrier, const json_t *change)
 {
-    const json_t *before = side_of(change, "before");
-    return is_of_kind(change, "schema") && before && differ(before, side_of(change, "after"), "name") &&
+    const json_t *before = tree_side(change, "before");
+    return is_of_kind(change, "schema") && before && trees_differ(before, tree_side(change, "after"), "name") &&
            writers_use_schema(carrier, tree_text(before, "name"));
 }
 
 /* An extension's new table would be emptied for the rows that the script made on the source. */
 static bool refills_others_table(Sharing *sharing, Carrier *carrier, const json_t *change)
 {
-    const json_t *after = side_of(change, "after");
-    if (!is_of_kind(change, "table") || side_of(change, "before") || !tree_text(after, "extension") ||
+    const json_t *after = tree_side(change, "after");
+    if (!is_of_kind(change, "table") || tree_side(change, "before") || !tree_text(after, "extension") ||
         !writers_find(carrier, (WritersQuestion){.table = after}).other)
         return false;
     map_put(&sharing->refilled, oid_of(after), sharing);
@@ -305,12 +283,12 @@ static bool refills_others_table(Sharing *sharing, Carrier *carrier, const json_
 /* An extension would take its tables along. */
 static bool drops_extension_of_any(const json_t *change, const json_t *changes, const Map *tables)
 {
-    if (!is_of_kind(change, "extension") || side_of(change, "after"))
+    if (!is_of_kind(change, "extension") || tree_side(change, "after"))
         return false;
     for (size_t at = 0; at < json_array_size(changes); at++) {
-        const json_t *table = side_of(json_array_get(changes, at), "before");
+        const json_t *table = tree_side(json_array_get(changes, at), "before");
         if (map_get(tables, oid_of(table)) &&
-            text_equal(tree_text(table, "extension"), tree_text(side_of(change, "before"), "name")))
+            text_equal(tree_text(table, "extension"), tree_text(tree_side(change, "before"), "name")))
             return true;
     }
     return false;
@@ -319,8 +297,8 @@ static bool drops_extension_of_any(const json_t *change, const json_t *changes, 
 /* A restrictive policy hides the other sources' rows too. */
 static void check_dropped_policy(Sharing *sharing, Carrier *carrier, const Entry *entry, const json_t *change)
 {
-    const json_t *policy = side_of(change, "before");
-    if (!is_of_kind(change, "policy") || side_of(change, "after") ||
+    const json_t *policy = tree_side(change, "before");
+    if (!is_of_kind(change, "policy") || tree_side(change, "after") ||
         is_loaded(sharing, carrier, entry, json_object_get(policy, "table")))
         return;
     Alteration table = {.sharing = sharing, .carrier = carrier, .before = json_object_get(policy, "table")};
@@ -337,7 +315,7 @@ static void check_dropped_policy(Sharing *sharing, Carrier *carrier, const Entry
 
 static bool is_part_of_any(const json_t *change, const Map *tables)
 {
-    const json_t *tree = side_of(change, "before");
+    const json_t *tree = tree_side(change, "before");
     const json_t *table = json_object_get(tree, "table");
     return map_get(tables, oid_of(table ? table : json_object_get(json_object_get(tree, "owner"), "table")));
 }
@@ -350,12 +328,12 @@ json_t *definitions_narrow(Sharing *sharing, Carrier *carrier, const Entry *entr
     Map spared = {0};
     for (size_t at = 0; at < json_array_size(changes) && !carrier->failed; at++) {
         json_t *change = json_copy(json_array_get(changes, at));
-        const json_t *before = side_of(change, "before");
+        const json_t *before = tree_side(change, "before");
         mark_new_keys(sharing, change);
         bool stays = !takes_others_schema(carrier, change) && !refills_others_table(sharing, carrier, change);
         if (is_of_kind(change, "table") && before && !tree_bool(change, "entered") &&
             !is_loaded(sharing, carrier, entry, before)) {
-            Alteration table = {sharing, carrier, json_deep_copy(before), side_of(change, "after"), NULL, {0}};
+            Alteration table = {sharing, carrier, json_deep_copy(before), tree_side(change, "after"), NULL, {0}};
             tree_set(change, "before", table.before);
             stays = narrow_table(&table, dropped);
             if (!stays)
@@ -400,7 +378,7 @@ void definitions_note(Sharing *sharing, Carrier *carrier, const Entry *entry)
     json_t *list = json_array();
     for (size_t at = 0; at < json_array_size(changes) && !carrier->failed; at++) {
         const json_t *change = json_array_get(changes, at);
-        const json_t *before = side_of(change, "before"), *after = side_of(change, "after");
+        const json_t *before = tree_side(change, "before"), *after = tree_side(change, "after");
         if (!is_of_kind(change, "table") || is_loaded(sharing, carrier, entry, after ? after : before))
             continue;
         const Table *table = NULL;
